@@ -1,0 +1,87 @@
+//! The routes of one mission.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::{Client, Frame, Reply, Request, Viewer, event};
+
+/// A handle to a mission, valid across restarts of its server.
+#[derive(Clone)]
+pub struct Mission {
+    pub(super) client: Client,
+    pub id: String,
+}
+
+impl Mission {
+    /// `route` is what follows the id, such as `stream?after=3`.
+    pub fn path(&self, route: &str) -> String {
+        format!("/api/mission/{}/{route}", self.id)
+    }
+
+    pub fn request(&self, method: Method, route: &str) -> Request {
+        self.client.request(method, &self.path(route))
+    }
+
+    pub async fn get(&self, route: &str) -> Reply {
+        self.client.get(&self.path(route)).await
+    }
+
+    pub async fn post(&self, route: &str, body: impl ToString) -> Reply {
+        self.client.post(&self.path(route), body).await
+    }
+
+    /// Appends events that must be accepted, and returns the last one's `seq`.
+    pub async fn emit(&self, events: impl ToString) -> u64 {
+        self.post("events", events).await.ok()["lastSeq"].as_u64().unwrap()
+    }
+
+    /// Ends the mission with success, and returns the ending's `seq`.
+    pub async fn complete(&self) -> u64 {
+        self.emit(event("mission-complete", json!({"success": true}))).await
+    }
+
+    pub async fn abort(&self) {
+        assert_eq!(self.post("abort", "").await.ok()["status"], "aborted");
+    }
+
+    pub async fn snapshot(&self) -> Value {
+        self.get("status").await.ok()
+    }
+
+    /// Every event so far, through the paged route.
+    pub async fn log(&self) -> Vec<Value> {
+        let (mut log, mut after) = (Vec::new(), json!(0));
+        while !after.is_null() {
+            let mut page = self.get(&format!("events?after={after}")).await.ok();
+            log.append(page["events"].as_array_mut().unwrap());
+            after = page["next"].take();
+        }
+        log
+    }
+
+    /// A viewer from the first event.
+    pub async fn watch(&self) -> Viewer {
+        self.watch_with("").await
+    }
+
+    pub async fn watch_with(&self, query: &str) -> Viewer {
+        self.request(Method::GET, &format!("stream{query}")).watch().await
+    }
+
+    /// A viewer that reconnects as an `EventSource` does.
+    pub async fn resume_after(&self, seq: u64) -> Viewer {
+        self.request(Method::GET, "stream").header("Last-Event-ID", &seq.to_string()).watch().await
+    }
+
+    /// The whole stream, which means waiting for the mission's end.
+    pub async fn frames(&self) -> Vec<Frame> {
+        self.watch().await.rest().await
+    }
+
+    /// Waits for the end, and returns the data of `mission-complete`.
+    pub async fn ending(&self) -> Value {
+        let mut last = self.frames().await.last().unwrap().json();
+        assert_eq!(last["type"], "mission-complete");
+        last["data"].take()
+    }
+}

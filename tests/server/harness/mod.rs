@@ -1,0 +1,72 @@
+//! A server in a temporary folder, and the clients that talk to it.
+
+mod client;
+mod database;
+mod mission;
+mod server;
+mod viewer;
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+pub use client::{Client, Reply, Request};
+pub use mission::Mission;
+pub use server::{Server, Setup};
+pub use viewer::{Frame, Viewer};
+
+/// How long a test waits for anything. Generous, because only a failing test waits it out.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// A well-formed id that no mission has.
+pub const UNKNOWN_ID: &str = "00000000-0000-4000-8000-000000000000";
+
+/// Polls until `condition` holds.
+pub async fn eventually(what: &str, condition: impl AsyncFnMut() -> bool) {
+    within(PATIENCE, what, condition).await;
+}
+
+/// Polls until `condition` holds, for behaviour whose deadline is part of the promise.
+pub async fn within(limit: Duration, what: &str, mut condition: impl AsyncFnMut() -> bool) {
+    let began = Instant::now();
+    while !condition().await {
+        assert!(began.elapsed() < limit, "not within {limit:?}: {what}");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+/// An event as an agent sends it.
+pub fn event(kind: &str, data: Value) -> Value {
+    json!({"type": kind, "data": data})
+}
+
+/// A batch of events that the server only stores, each with its number as `data.n`.
+pub fn ticks(numbers: impl IntoIterator<Item = u64>) -> Value {
+    numbers.into_iter().map(|n| event("tick", json!({"n": n}))).collect()
+}
+
+/// The types of logged events, in order.
+pub fn types(events: &[Value]) -> Vec<&str> {
+    events.iter().map(|event| event["type"].as_str().unwrap()).collect()
+}
+
+/// The ids of frames, in order.
+pub fn seqs(frames: &[Frame]) -> Vec<u64> {
+    frames.iter().map(Frame::seq).collect()
+}
+
+/// Asserts that `actual` has each field of the object `expected`, whatever else it has.
+#[track_caller]
+pub fn assert_fields(actual: &Value, expected: Value) {
+    for (name, value) in expected.as_object().unwrap() {
+        assert_eq!(actual.get(name), Some(value), "`{name}` of {actual}");
+    }
+}
+
+/// Asserts that a message has each of `words`.
+#[track_caller]
+pub fn assert_mentions(message: &str, words: &[&str]) {
+    for word in words {
+        assert!(message.contains(word), "`{word}` is missing from: {message}");
+    }
+}

@@ -1,0 +1,210 @@
+//! The server's process: starting it, stopping it and reading what it printed.
+
+use std::fs::{self, File};
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use tempfile::TempDir;
+
+use super::database::Database;
+use super::{Client, eventually};
+
+/// How to run a server: by default on a free loopback port, with a database of its own.
+pub struct Setup {
+    folder: TempDir,
+    database: Database,
+    flags: Vec<(String, String)>,
+    env: Vec<(String, String)>,
+}
+
+impl Setup {
+    pub fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        let database = Database::fresh(folder.path());
+        let location = database.location().to_owned();
+        Self { folder, database, flags: Vec::new(), env: Vec::new() }
+            .flag("--listen", "127.0.0.1:0")
+            .flag("--db", &location)
+    }
+
+    /// Writes the config file that the server finds unasked.
+    pub fn config(self, text: &str) -> Self {
+        self.file("missions.toml", text)
+    }
+
+    /// Writes a file below the server's working directory.
+    pub fn file(self, name: &str, text: &str) -> Self {
+        let path = self.folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+        self
+    }
+
+    /// Sets or replaces a flag of `missions serve`.
+    pub fn flag(mut self, name: &str, value: &str) -> Self {
+        self.set_flag(name, value);
+        self
+    }
+
+    pub fn without_flag(mut self, name: &str) -> Self {
+        self.flags.retain(|(flag, _)| flag != name);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Runs the server until it accepts requests.
+    pub async fn start(self) -> Server {
+        let mut process = self.spawn();
+        let client = Client::new(&process.listening_address().await);
+        Server { process, client, setup: self }
+    }
+
+    /// Runs a server that must refuse to start, and returns its stderr.
+    pub async fn refusal(self) -> String {
+        let mut process = self.spawn();
+        let status = process.exit_status().await;
+        let stderr = process.printed("stderr");
+        assert!(status.code().is_some_and(|code| code != 0), "{status}");
+        assert!(!stderr.contains("panicked"));
+        assert_eq!(process.printed("stdout"), "");
+        stderr
+    }
+
+    fn set_flag(&mut self, name: &str, value: &str) {
+        self.flags.retain(|(flag, _)| flag != name);
+        self.flags.push((name.into(), value.into()));
+    }
+
+    fn spawn(&self) -> Process {
+        // Files, unlike pipes, never fill up and stall the server.
+        let output = TempDir::new().unwrap();
+        let capture = |name| File::create(output.path().join(name)).unwrap();
+        let inherited = std::env::vars().filter(|(name, _)| !name.starts_with("MISSIONS_") && name != "RUST_LOG");
+        let child = Command::new(env!("CARGO_BIN_EXE_missions"))
+            .arg("serve")
+            .args(self.flags.iter().flat_map(|(name, value)| [name, value]))
+            .env_clear()
+            .envs(inherited.chain(self.env.clone()))
+            .current_dir(self.folder.path())
+            .stdin(Stdio::null())
+            .stdout(capture("stdout"))
+            .stderr(capture("stderr"))
+            .spawn()
+            .unwrap();
+        Process { child, output }
+    }
+}
+
+/// A running server, killed when dropped. It dereferences to a [`Client`] of itself.
+pub struct Server {
+    // First, so that it is gone before its folder is removed.
+    process: Process,
+    client: Client,
+    setup: Setup,
+}
+
+impl Server {
+    /// A server with the default settings.
+    pub async fn start() -> Self {
+        Setup::new().start().await
+    }
+
+    pub async fn with_config(text: &str) -> Self {
+        Setup::new().config(text).start().await
+    }
+
+    /// Sends `signal` and waits for the exit.
+    pub async fn stop(&mut self, signal: Signal) -> ExitStatus {
+        kill(Pid::from_raw(self.process.child.id().try_into().unwrap()), signal).unwrap();
+        self.process.exit_status().await
+    }
+
+    /// Starts a stopped server again, on the same database and port, so clients stay valid.
+    pub async fn restart(&mut self) {
+        self.setup.set_flag("--listen", self.client.address());
+        self.process = self.setup.spawn();
+        self.process.listening_address().await;
+    }
+
+    /// `kill -9`, then [`restart`](Self::restart).
+    pub async fn crash_and_restart(&mut self) {
+        self.stop(Signal::SIGKILL).await;
+        self.restart().await;
+    }
+
+    pub fn database(&self) -> &Database {
+        &self.setup.database
+    }
+
+    /// A path below the server's working directory.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.setup.folder.path().join(name)
+    }
+
+    pub fn stdout(&self) -> String {
+        self.process.printed("stdout")
+    }
+
+    pub fn stderr(&self) -> String {
+        self.process.printed("stderr")
+    }
+
+    /// The most memory that the process has ever had resident.
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory_mib(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.child.id())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024
+    }
+}
+
+impl Deref for Server {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+struct Process {
+    child: Child,
+    output: TempDir,
+}
+
+impl Process {
+    fn printed(&self, stream: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.output.path().join(stream)).unwrap()).into_owned()
+    }
+
+    async fn listening_address(&mut self) -> String {
+        eventually("the server prints a line", async || {
+            assert_eq!(self.child.try_wait().unwrap(), None, "the server exited");
+            self.printed("stdout").contains('\n')
+        })
+        .await;
+        let stdout = self.printed("stdout");
+        let address = stdout.lines().next().and_then(|line| line.strip_prefix("listening on http://"));
+        address.unwrap_or_else(|| panic!("unexpected first line: {stdout}")).to_owned()
+    }
+
+    async fn exit_status(&mut self) -> ExitStatus {
+        eventually("the server exits", async || self.child.try_wait().unwrap().is_some()).await;
+        self.child.wait().unwrap()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        // The test runner shows this only if the test fails.
+        eprintln!("--- stderr of server {} ---\n{}", self.child.id(), self.printed("stderr"));
+    }
+}
