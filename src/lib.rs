@@ -1,1 +1,55 @@
+//! A server for long agent jobs, called missions. Any number of viewers watch a mission live over Server-Sent Events,
+//! and an operator can abort it. A closed stream drops only its own subscriber, and never marks the run finished.
+//!
+//! The binary `missions` is the whole server. This library lets you embed it with agents of your own:
+//!
+//! ```no_run
+//! use mission_runtime::{Agent, AgentError, AgentOptions, Api, Attempt, Runtime, async_trait};
+//!
+//! struct Greeter;
+//!
+//! #[async_trait]
+//! impl Agent for Greeter {
+//!     async fn run(&self, attempt: Attempt) -> Result<(), AgentError> {
+//!         Ok(attempt.emitter.emit_log("info", "Hello").await?)
+//!     }
+//! }
+//!
+//! #[actix_web::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let runtime = Runtime::builder().agent("greeter", Greeter, AgentOptions::default()).start().await?;
+//!     let listener = std::net::TcpListener::bind("127.0.0.1:9000")?;
+//!     Ok(Api::new(runtime).serve(listener, async { drop(tokio::signal::ctrl_c().await) }).await?)
+//! }
+//! ```
 
+// A module imports only from those before it.
+mod event;
+
+mod mission;
+
+pub mod sse;
+
+mod dialect;
+
+mod store;
+
+mod runtime;
+
+pub mod agents;
+
+mod http;
+
+#[doc(hidden)]
+pub mod cli;
+
+pub use async_trait::async_trait;
+pub use event::{Event, InvalidEvent, Json, MissionId, NewEvent, payload};
+pub use http::Api;
+pub use mission::{PausedReason, Snapshot, Status};
+pub use runtime::{
+    Agent, AgentError, AgentOptions, Attempt, Cancellation, EmitError, Error, EventEmitter, InvalidParams, Limits,
+    Runtime, RuntimeBuilder, StartRequest, Started, WhenBusy,
+};
+pub use sse::{SseWriter, StreamError};
+pub use store::OpenError;

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `missions` command.
+
+fn main() -> std::process::ExitCode {
+    mission_runtime::cli::main()
+}

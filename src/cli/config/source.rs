@@ -1,0 +1,70 @@
+//! The text of the config file, which lets every error name its file, line and key.
+
+use serde::de::DeserializeOwned;
+use std::{
+    fmt::Display,
+    io,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("cannot read the config file {path}: {source}")]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("{path}, line {line}: {problem}")]
+    Syntax { path: PathBuf, line: usize, problem: String },
+    #[error("{path}, line {line}: `{key}`: {problem}")]
+    Value { path: PathBuf, line: usize, key: String, problem: String },
+}
+
+#[derive(Default)]
+pub struct Source {
+    path: PathBuf,
+    text: String,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        let text = std::fs::read_to_string(path)
+            .map_err(|source| ConfigError::Unreadable { path: path.to_owned(), source })?;
+        Ok(Self { path: path.to_owned(), text })
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
+        let document = toml::Deserializer::parse(&self.text).map_err(|error| ConfigError::Syntax {
+            path: self.path.clone(),
+            line: self.line_of(error.span().unwrap_or_default()),
+            problem: error.message().to_owned(),
+        })?;
+        serde_path_to_error::deserialize(document).map_err(|error| {
+            // `Spanned` shows in a path as a field of its own.
+            let names = error.path().iter().map(ToString::to_string).filter(|name| !name.starts_with("$__"));
+            self.error(
+                error.inner().span().unwrap_or_default(),
+                names.collect::<Vec<_>>().join("."),
+                error.inner().message(),
+            )
+        })
+    }
+
+    pub fn error(&self, span: Range<usize>, key: impl Display, problem: impl Display) -> ConfigError {
+        ConfigError::Value {
+            path: self.path.clone(),
+            line: self.line_of(span),
+            key: key.to_string(),
+            problem: problem.to_string(),
+        }
+    }
+
+    /// A relative path starts at the file's folder.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        let folder = self.path.parent().unwrap_or(Path::new(""));
+        let path = Path::new(".").join(folder).join(path);
+        std::path::absolute(&path).unwrap_or(path)
+    }
+
+    fn line_of(&self, span: Range<usize>) -> usize {
+        1 + self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count()
+    }
+}

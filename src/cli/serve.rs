@@ -1,0 +1,104 @@
+//! `missions serve`.
+
+use super::{config::Config, error::CliError};
+use crate::{Api, Runtime, StartRequest};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use socket2::SockRef;
+use std::{
+    io::{self, IsTerminal, Write},
+    net::TcpListener,
+    path::PathBuf,
+};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+/// After a restart every viewer reconnects at once.
+const BACKLOG: i32 = 4096;
+/// Descriptors that viewers must leave to the store, the agents, and requests such as an abort.
+const SPARE_DESCRIPTORS: u64 = 1024;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The address to listen on; port 0 takes a free one [default: 127.0.0.1:9000]
+    #[arg(long, env = "MISSIONS_LISTEN", value_name = "ADDR")]
+    listen: Option<String>,
+    /// The SQLite file [default: missions.db]
+    #[arg(long, env = "MISSIONS_DB", value_name = "PATH", hide_env_values = true)]
+    db: Option<String>,
+    /// The config file [default: missions.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Also start one mission of this agent, such as `evolve`
+    #[arg(long, value_name = "AGENT")]
+    run: Option<String>,
+}
+
+pub async fn run(arguments: Arguments) -> Result<(), CliError> {
+    start_logging();
+    let mut config = Config::load(arguments.config.as_deref())?;
+    config.limits.viewers = fit_descriptors(config.limits.viewers)?;
+    let shutdown = termination()?;
+    let address = arguments.listen.or(config.listen).unwrap_or_else(|| "127.0.0.1:9000".to_owned());
+    let listener = listen(&address).map_err(|source| CliError::Listen { address, source })?;
+    let url = format!("http://{}", listener.local_addr()?);
+
+    let database = arguments.db.map(PathBuf::from).or(config.db).unwrap_or_else(|| "missions.db".into());
+    let runtime: Runtime = config.runtime.sqlite(database).limits(config.limits).start().await?;
+    let mut lines = format!("listening on {url}\n");
+    if let Some(agent) = arguments.run {
+        match runtime.start(StartRequest::agent(&agent)).await {
+            Ok(started) => {
+                lines += &format!(
+                    "started {agent}; watch it with:\n  curl -N {url}/api/mission/{}/stream\n",
+                    started.mission_id
+                )
+            }
+            Err(error) => {
+                runtime.shutdown().await;
+                return Err(error.into());
+            }
+        }
+    }
+    // A server whose stdout is closed still serves.
+    let _ = io::stdout().write_all(lines.as_bytes());
+    Ok(Api::new(runtime).serve(listener, shutdown).await?)
+}
+
+fn start_logging() {
+    let filter = EnvFilter::try_from_env("MISSIONS_LOG").unwrap_or_else(|_| "warn,mission_runtime=info".into());
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).log_internal_errors(false);
+    logs.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).init();
+}
+
+fn listen(address: &str) -> io::Result<TcpListener> {
+    let listener = TcpListener::bind(address)?;
+    SockRef::from(&listener).listen(BACKLOG)?;
+    Ok(listener)
+}
+
+/// Installs the handlers at once, so that a signal during start-up is not fatal.
+fn termination() -> io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("shutting down");
+    })
+}
+
+/// Raises the limit on open files as far as is needed and allowed, and returns how many viewers fit in it.
+fn fit_descriptors(viewers: usize) -> io::Result<usize> {
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    let wanted = (viewers as u64).saturating_add(8 * SPARE_DESCRIPTORS).clamp(soft, hard);
+    let descriptors = setrlimit(Resource::RLIMIT_NOFILE, wanted, hard).map_or(soft, |()| wanted);
+    let fitting = usize::try_from(descriptors - SPARE_DESCRIPTORS.min(descriptors / 2)).unwrap_or(usize::MAX);
+    if fitting < viewers {
+        tracing::warn!(
+            descriptors,
+            "the limit `viewers` is lowered from {viewers} to {fitting} to fit the limit on open files"
+        );
+    }
+    Ok(viewers.min(fitting))
+}

@@ -1,0 +1,35 @@
+//! Turns a log into SSE frames. Each dialect is a pure function of the log, so every viewer gets the same bytes.
+
+mod frames;
+mod native;
+
+pub use frames::{Cursor, Frames};
+pub use native::TypeFilter;
+
+use crate::event::Record;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Format {
+    #[default]
+    Native,
+}
+
+impl Format {
+    pub const ALL: [(&str, Self); 1] = [("native", Self::Native)];
+
+    pub fn projector(self) -> Box<dyn Projector> {
+        match self {
+            Self::Native => Box::new(native::Native),
+        }
+    }
+
+    /// Whether a projector can begin anywhere. Otherwise it has to be shown the log from its start.
+    pub fn is_stateless(self) -> bool {
+        self == Self::Native
+    }
+}
+
+pub trait Projector: Send {
+    /// Writes the frames, if any, of the log's next event.
+    fn project(&mut self, record: Record, out: &mut Frames);
+}

@@ -1,0 +1,23 @@
+//! The vocabulary: events as agents write them, and as the log keeps them.
+//!
+//! Payloads stay JSON text from end to end, so keys, their order and numbers reach every viewer as they were sent.
+
+pub(crate) mod ag_ui;
+mod batch;
+mod fields;
+mod id;
+pub(crate) mod ingest;
+mod json;
+pub(crate) mod kind;
+mod new_event;
+pub mod payload;
+mod record;
+
+pub(crate) use batch::{Batch, BatchWriter, CorruptBatch};
+pub(crate) use fields::{Fields, ObjectWriter};
+pub use id::MissionId;
+pub use json::Json;
+pub(crate) use json::{MAX_DEPTH, TooDeep};
+pub use new_event::{InvalidEvent, NewEvent};
+pub use record::Event;
+pub(crate) use record::{Record, format_time};

@@ -1,0 +1,177 @@
+use super::{Fields, Json, MAX_DEPTH, ObjectWriter, TooDeep, ag_ui, format_time, json::compact, kind};
+use chrono::{DateTime, Datelike, Utc};
+use serde::Serialize;
+use std::borrow::Cow;
+
+/// Phase names and input ids are kept in memory for as long as their mission is.
+const MAX_NAME_BYTES: usize = 256;
+
+/// Why an event was refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum InvalidEvent {
+    /// The event is some other kind of JSON value.
+    #[error("an event must be a JSON object")]
+    NotAnObject,
+    /// A field that the server reads is missing or wrong.
+    #[error("`{field}` must be {expected}")]
+    #[non_exhaustive]
+    Field {
+        /// The field's path within the event.
+        field: &'static str,
+        /// What it has to be.
+        expected: &'static str,
+    },
+    /// The type is one that only the runtime writes.
+    #[error("the type `{0}` is written by the runtime alone")]
+    RuntimeOnly(String),
+    /// Arrays and objects are nested too deeply.
+    #[error("{TooDeep}")]
+    TooDeep,
+    /// The payload cannot be written as JSON.
+    #[error("`data` cannot be written as JSON: {0}")]
+    Unserializable(String),
+}
+
+impl From<TooDeep> for InvalidEvent {
+    fn from(_: TooDeep) -> Self {
+        Self::TooDeep
+    }
+}
+
+/// An event on its way to a mission's log. Whatever exists has passed the checks of its type.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewEvent {
+    kind: Box<str>,
+    data: Json,
+    timestamp: Option<DateTime<Utc>>,
+    /// The sender's own fields beside `type` and `data`.
+    extras: Option<Json>,
+}
+
+impl NewEvent {
+    /// An event of any type: one of the built-in ones, or 1 to 64 of `A-Za-z0-9._-`.
+    pub fn new(kind: &str, data: &(impl Serialize + ?Sized)) -> Result<Self, InvalidEvent> {
+        let data = serde_json::to_string(data).map_err(|error| InvalidEvent::Unserializable(error.to_string()))?;
+        Self::unchecked(kind, Json::from_valid(&data, MAX_DEPTH - 1)?).checked()
+    }
+
+    /// The event's type.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// The event's payload.
+    pub fn data(&self) -> &Json {
+        &self.data
+    }
+
+    /// For the runtime's own events.
+    pub(crate) fn unchecked(kind: &str, data: Json) -> Self {
+        Self { kind: kind.into(), data, timestamp: None, extras: None }
+    }
+
+    /// Reads one valid JSON value as an event of either vocabulary. `None` is an event that is not stored.
+    pub(crate) fn from_json(text: &str) -> Result<Option<Self>, InvalidEvent> {
+        let text = compact(text, MAX_DEPTH)?;
+        let fields = Fields::parse(&text).ok_or(InvalidEvent::NotAnObject)?;
+        let kind = fields.text("type").ok_or(wrong("type", "a string"))?;
+        // No AG-UI event has a `data` field, so one that does is in our envelope already, as in an export.
+        let mut event = if ag_ui::is_type(&kind) && fields.raw("data").is_none() {
+            let sent_at = fields.get("timestamp").and_then(DateTime::from_timestamp_millis).filter(fits_rfc3339);
+            Self { timestamp: sent_at, ..Self::unchecked(&kind, fields.without(&["type"]).finish()) }
+        } else {
+            Self::from_envelope(&kind, &fields)?
+        };
+        if &*event.kind == "RUN_STARTED" {
+            return Ok(None);
+        }
+        if let Some(ending) = ag_ui::ending(&event.kind, &event.data) {
+            (event.kind, event.data) = (kind::MISSION_COMPLETE.into(), ending);
+        }
+        event.checked().map(Some)
+    }
+
+    fn from_envelope(kind: &str, fields: &Fields) -> Result<Self, InvalidEvent> {
+        const ENVELOPE: [&str; 5] = ["type", "data", "timestamp", "seq", "schema_version"];
+        let timestamp = fields.given("timestamp").map(|_| {
+            let parsed = fields.text("timestamp").and_then(|text| DateTime::parse_from_rfc3339(&text).ok());
+            let expected = "an RFC 3339 time with an offset, such as 2026-01-01T00:00:00Z";
+            parsed.map(|time| time.to_utc()).filter(fits_rfc3339).ok_or(wrong("timestamp", expected))
+        });
+        let has_extras = fields.iter().any(|(key, _)| !ENVELOPE.contains(&key));
+        Ok(Self {
+            kind: kind.into(),
+            data: fields.raw("data").map_or_else(Json::empty_object, Json::from_compact),
+            timestamp: timestamp.transpose()?,
+            extras: has_extras.then(|| fields.without(&ENVELOPE).finish()),
+        })
+    }
+
+    fn checked(self) -> Result<Self, InvalidEvent> {
+        let data = || Fields::of(self.data.as_str());
+        let is_name = |name: Option<Cow<str>>| name.is_some_and(|name| (1..=MAX_NAME_BYTES).contains(&name.len()));
+        match &*self.kind {
+            name if !kind::is_well_formed(name) => Err(wrong("type", "1 to 64 of A-Z, a-z, 0-9, `.`, `_` and `-`")),
+            name if kind::is_runtime_only(name) => Err(InvalidEvent::RuntimeOnly(name.to_owned())),
+            kind::PHASE_START | kind::PHASE_COMPLETE | kind::PHASE_ERROR if !is_name(data().text("phase")) => {
+                Err(wrong("data.phase", "a string of 1 to 256 bytes"))
+            }
+            kind::INPUT_REQUESTED if !is_name(data().text("inputId")) => {
+                Err(wrong("data.inputId", "a string of 1 to 256 bytes"))
+            }
+            kind::MISSION_COMPLETE if data().get::<bool>("success").is_none() => {
+                Err(wrong("data.success", "true or false"))
+            }
+            _ => Ok(self),
+        }
+    }
+
+    pub(crate) fn is_ending(&self) -> bool {
+        &*self.kind == kind::MISSION_COMPLETE
+    }
+
+    pub(crate) fn with_data(&self, data: Json) -> Self {
+        Self { kind: self.kind.clone(), data, timestamp: self.timestamp, extras: self.extras.clone() }
+    }
+
+    pub(crate) fn timestamp(&self) -> Option<DateTime<Utc>> {
+        self.timestamp
+    }
+
+    /// The size that `event_bytes` limits: the type, the payload and any fields beside them.
+    pub(crate) fn size(&self) -> usize {
+        self.kind.len() + self.data.as_str().len() + self.extras.as_ref().map_or(0, |extras| extras.as_str().len())
+    }
+
+    /// Writes the envelope up to the end of `data`. [`super::Record`] relies on this order.
+    pub(super) fn write_head(&self, out: &mut String) {
+        out.extend([r#"{"type":""#, &self.kind, r#"","#]);
+        if let Some(extras) = self.extras.as_ref().map(Json::as_str) {
+            out.extend([&extras[1..extras.len() - 1], ","]);
+        }
+        out.extend([r#""data":"#, self.data.as_str()]);
+    }
+
+    /// Writes the event as a line that [`Self::from_json`] reads back.
+    pub(crate) fn write_line(&self, out: &mut String) {
+        self.write_head(out);
+        if let Some(timestamp) = self.timestamp {
+            out.extend([r#","timestamp":""#, &format_time(timestamp), "\""]);
+        }
+        out.push_str("}\n");
+    }
+
+    /// The `log` event for a line of text.
+    pub(crate) fn log(level: &str, message: &str) -> Self {
+        Self::unchecked("log", ObjectWriter::new().field("level", level).field("message", message).finish())
+    }
+}
+
+fn wrong(field: &'static str, expected: &'static str) -> InvalidEvent {
+    InvalidEvent::Field { field, expected }
+}
+
+fn fits_rfc3339(time: &DateTime<Utc>) -> bool {
+    (0..=9999).contains(&time.year())
+}

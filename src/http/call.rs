@@ -1,0 +1,75 @@
+//! One request, and the parts of it that several routes read.
+
+use super::{Api, body::Body, error::ApiError};
+use crate::{Runtime, event::MissionId, mission::Caller, runtime::Reason, store::IdempotencyKey};
+use actix_web::{
+    FromRequest, HttpRequest, HttpResponse,
+    web::{Path, Payload, Query},
+};
+use serde::Serialize;
+use std::{borrow::Cow, collections::HashMap, ops::RangeInclusive};
+
+const MAX_KEY_BYTES: usize = 256;
+
+pub type Reply = Result<HttpResponse, ApiError>;
+
+pub struct Call {
+    pub api: Api,
+    pub request: HttpRequest,
+    pub payload: Payload,
+    pub caller: Caller,
+}
+
+pub fn json(body: &impl Serialize) -> Reply {
+    Ok(HttpResponse::Ok().json(body))
+}
+
+impl Call {
+    pub fn runtime(&self) -> &Runtime {
+        &self.api.0.runtime
+    }
+
+    /// A malformed id names no mission.
+    pub fn mission_id(&self) -> Result<MissionId, ApiError> {
+        Ok(self.request.match_info().query("id").parse().map_err(|_| Reason::NoSuchMission)?)
+    }
+
+    /// A segment of the path, decoded.
+    pub fn path_text(&self, name: &str) -> Result<String, ApiError> {
+        let mut segments: HashMap<String, String> =
+            Path::extract(&self.request).into_inner().map(Path::into_inner).unwrap_or_default();
+        segments.remove(name).filter(|text| !text.contains('\0')).ok_or_else(ApiError::no_such_route)
+    }
+
+    pub fn header(&self, name: &str) -> Option<Cow<'_, str>> {
+        self.request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()))
+    }
+
+    /// A parameter of the query. An empty one counts as absent, as a form sends it.
+    pub fn query(&self, name: &str) -> Option<String> {
+        let Query(pairs) = Query::<Vec<(String, String)>>::from_query(self.request.query_string()).ok()?;
+        pairs.into_iter().rev().find(|(key, _)| key == name).map(|(_, value)| value).filter(|value| !value.is_empty())
+    }
+
+    pub fn query_number(&self, name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, ApiError> {
+        let wrong = || {
+            ApiError::bad_request("invalid_query", format!("`{name}` must be a whole number from {}", range.start()))
+        };
+        let number = |text: String| text.parse().ok().filter(|number| number >= range.start()).ok_or_else(wrong);
+        Ok(self.query(name).map(number).transpose()?.map(|number: u64| number.min(*range.end())))
+    }
+
+    pub async fn body(&mut self) -> Result<Body, ApiError> {
+        let announced_bytes = self.header("content-length").and_then(|length| length.parse().ok());
+        self.api.0.bodies.read(&mut self.payload, announced_bytes).await
+    }
+
+    pub fn idempotency_key(&self, body: &Body) -> Result<Option<IdempotencyKey>, ApiError> {
+        match self.header("idempotency-key") {
+            Some(key) if !(1..=MAX_KEY_BYTES).contains(&key.len()) => {
+                Err(ApiError::bad_request("invalid_header", "`Idempotency-Key` must be 1 to 256 bytes long"))
+            }
+            key => Ok(key.map(|key| IdempotencyKey::new(key.into_owned(), &body.bytes))),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Where every error becomes a status, a stable code and a sentence.
+
+use crate::{
+    event::{
+        InvalidEvent, ObjectWriter, TooDeep,
+        ingest::{IngestError, Unreadable},
+    },
+    mission::Refusal,
+    runtime::{self, Reason},
+    store::StoreError,
+};
+use actix_web::{
+    HttpResponse, ResponseError,
+    http::{StatusCode, header},
+};
+use std::fmt::Display;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    status: StatusCode,
+    code: &'static str,
+    message: String,
+    /// One more field, which a client needs in order to act.
+    detail: Option<(&'static str, String)>,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, code: &'static str, message: impl Display) -> Self {
+        Self { status, code, message: message.to_string(), detail: None }
+    }
+
+    /// The request cannot be read.
+    pub fn bad_request(code: &'static str, message: impl Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, code, message)
+    }
+
+    /// The body is JSON, but not what the route takes.
+    pub fn invalid(message: impl Display) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_request", message)
+    }
+
+    pub fn no_such_route() -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", "there is no such route")
+    }
+}
+
+impl ResponseError for ApiError {
+    fn status_code(&self) -> StatusCode {
+        self.status
+    }
+
+    fn error_response(&self) -> HttpResponse {
+        let mut body = ObjectWriter::new().field("error", &self.message).field("code", self.code);
+        if let Some((key, value)) = &self.detail {
+            body = body.field(key, value);
+        }
+        let mut response = HttpResponse::build(self.status);
+        if self.status == StatusCode::SERVICE_UNAVAILABLE {
+            response.insert_header((header::RETRY_AFTER, "1"));
+        }
+        response.json(body.finish())
+    }
+}
+
+impl From<Reason> for ApiError {
+    fn from(reason: Reason) -> Self {
+        use {Reason::*, Refusal::*};
+        let status = match &reason {
+            CursorPastEnd(_) => StatusCode::BAD_REQUEST,
+            Refused(NotOwner) => StatusCode::FORBIDDEN,
+            NoSuchMission | Refused(UnknownInput(_)) => StatusCode::NOT_FOUND,
+            Refused(Finished(_) | Managed | Superseded | NotResumable(_) | AlreadyAnswered(_) | TooManyInputs(_))
+            | ThreadBusy(_)
+            | IdempotencyConflict => StatusCode::CONFLICT,
+            Refused(EventTooLarge { .. } | MissionTooLarge(_)) => StatusCode::PAYLOAD_TOO_LARGE,
+            UnknownAgent { .. } | InvalidParams(_) | InvalidStart { .. } | Refused(ReservedErrorId(_)) => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
+            Store(StoreError::Corrupt(_)) => StatusCode::INTERNAL_SERVER_ERROR,
+            Store(StoreError::Unavailable(_)) | QueueFull(_) | TooManyViewers(_) | Unresponsive | ShuttingDown => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+        };
+        let detail = match &reason {
+            Refused(Finished(status) | NotResumable(status)) => Some(("status", status.to_string())),
+            ThreadBusy(id) => Some(("missionId", id.to_string())),
+            _ => None,
+        };
+        Self { detail, ..Self::new(status, reason.code(), reason) }
+    }
+}
+
+impl From<runtime::Error> for ApiError {
+    fn from(error: runtime::Error) -> Self {
+        error.0.into()
+    }
+}
+
+impl From<Unreadable> for ApiError {
+    fn from(error: Unreadable) -> Self {
+        Self::bad_request("invalid_json", error)
+    }
+}
+
+impl From<TooDeep> for ApiError {
+    fn from(error: TooDeep) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, "too_deep", error)
+    }
+}
+
+impl From<IngestError> for ApiError {
+    fn from(error: IngestError) -> Self {
+        let code = match error {
+            IngestError::Unreadable(error) => return error.into(),
+            IngestError::Invalid { problem: InvalidEvent::TooDeep, .. } => "too_deep",
+            IngestError::Invalid { .. } | IngestError::AfterEnding { .. } => "invalid_event",
+        };
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, code, error)
+    }
+}

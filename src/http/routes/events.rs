@@ -1,0 +1,34 @@
+use crate::{
+    dialect::TypeFilter,
+    event::ingest,
+    http::call::{Call, Reply, json},
+    runtime::Reason,
+};
+use actix_web::{HttpResponse, http::header::ContentType, web};
+
+/// A larger body is parsed off the worker's thread, which has viewers to write to.
+const PARSE_INLINE_BYTES: usize = 512 << 10;
+const DEFAULT_PAGE: u64 = 1000;
+const MAX_PAGE: u64 = 100_000;
+
+pub async fn append(mut call: Call) -> Reply {
+    let id = call.mission_id()?;
+    let body = call.body().await?;
+    let events = if body.bytes.len() <= PARSE_INLINE_BYTES {
+        ingest::events(&body.bytes)?
+    } else {
+        let bytes = body.bytes.clone();
+        web::block(move || ingest::events(&bytes)).await.map_err(|_| Reason::ShuttingDown)??
+    };
+    json(&call.runtime().emit(id, events, call.idempotency_key(&body)?).await?)
+}
+
+pub async fn page(call: Call) -> Reply {
+    let id = call.mission_id()?;
+    let after = call.query_number("after", 0..=u64::MAX)?.unwrap_or(0);
+    let limit = call.query_number("limit", 1..=MAX_PAGE)?.unwrap_or(DEFAULT_PAGE);
+    let types = call.query("types").and_then(|list| TypeFilter::parse(&list));
+    let page = call.runtime().events(id, after, limit as usize, types.as_ref()).await?;
+    let body = format!(r#"{{"events":[{}],"next":{}}}"#, page.events, serde_json::json!(page.next));
+    Ok(HttpResponse::Ok().content_type(ContentType::json()).body(body))
+}

@@ -1,0 +1,62 @@
+use crate::{
+    Snapshot, Status,
+    http::{
+        call::{Call, Reply, json},
+        error::ApiError,
+    },
+    store::ListFilter,
+};
+use serde::Serialize;
+use serde_json::json;
+
+const DEFAULT_PAGE: u64 = 100;
+const MAX_PAGE: u64 = 1000;
+
+pub async fn status(call: Call) -> Reply {
+    json(&call.runtime().snapshot(call.mission_id()?).await?)
+}
+
+pub async fn state(call: Call) -> Reply {
+    json(&call.runtime().state(call.mission_id()?).await?)
+}
+
+pub async fn list(call: Call) -> Reply {
+    #[derive(Serialize)]
+    struct Page {
+        missions: Vec<Snapshot>,
+        next: Option<String>,
+    }
+    let name = |key| match call.query(key) {
+        Some(name) if name.contains('\0') => {
+            Err(ApiError::bad_request("invalid_query", format!("`{key}` must be text")))
+        }
+        name => Ok(name),
+    };
+    let filter = ListFilter {
+        statuses: call
+            .query("status")
+            .iter()
+            .flat_map(|list| list.split(','))
+            .map(status_named)
+            .collect::<Result<_, _>>()?,
+        agent: name("agent")?,
+        thread_id: name("thread")?,
+        before: call.query_number("cursor", 0..=i64::MAX as u64)?.map(u64::cast_signed),
+        limit: call.query_number("limit", 1..=MAX_PAGE)?.unwrap_or(DEFAULT_PAGE) as u32,
+    };
+    let page = call.runtime().list(filter).await?;
+    json(&Page { missions: page.missions, next: page.next.map(|position| position.to_string()) })
+}
+
+pub async fn agents(call: Call) -> Reply {
+    let agents = call.runtime().agents().map(|(name, options)| {
+        json!({"name": name, "description": options.description, "triggers": options.triggers, "phases": options.phases})
+    });
+    json(&json!({"agents": agents.collect::<Vec<_>>()}))
+}
+
+fn status_named(name: &str) -> Result<Status, ApiError> {
+    let known = || Status::ALL.map(Status::as_str).join(", ");
+    Status::named(name.trim())
+        .ok_or_else(|| ApiError::bad_request("invalid_query", format!("`status` must be one or more of: {}", known())))
+}

@@ -1,0 +1,38 @@
+use crate::{
+    dialect::{Format, TypeFilter},
+    http::{
+        call::{Call, Reply},
+        error::ApiError,
+        streaming,
+    },
+    runtime::{Selection, StreamStart},
+};
+
+pub async fn mission(call: Call) -> Reply {
+    streaming::check_accept(&call)?;
+    let (id, format, cursor) = (call.mission_id()?, format(&call)?, streaming::cursor(&call)?);
+    let tail = call.query_number("tail", 0..=u64::MAX)?;
+    let types = call.query("types").and_then(|list| TypeFilter::parse(&list));
+    if format != Format::Native && (tail.is_some() || types.is_some()) {
+        return Err(ApiError::bad_request("invalid_query", "`tail` and `types` work with the native format alone"));
+    }
+    if format == Format::Native && cursor.is_some_and(|cursor| cursor.frames_into_next > 0) {
+        return Err(ApiError::bad_request("invalid_cursor", "a cursor of the native format is a whole number"));
+    }
+    // A viewer that reconnects has a cursor, which wins over the `tail` still in its URL.
+    let start = cursor
+        .map(StreamStart::After)
+        .or(tail.map(StreamStart::Tail))
+        .unwrap_or(StreamStart::After(Default::default()));
+    streaming::follow(&call, id, start, types.map_or(Selection::All(format), Selection::Types)).await
+}
+
+fn format(call: &Call) -> Result<Format, ApiError> {
+    let Some(name) = call.query("format") else { return Ok(Format::default()) };
+    Format::ALL.into_iter().find_map(|(known, format)| (known == name).then_some(format)).ok_or_else(|| {
+        ApiError::bad_request(
+            "invalid_query",
+            format!("`format` must be one of: {}", Format::ALL.map(|(name, _)| name).join(", ")),
+        )
+    })
+}

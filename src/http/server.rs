@@ -1,0 +1,63 @@
+use super::{Api, error::ApiError};
+use actix_web::{App, HttpServer, ResponseError, dev::Extensions, rt::net::TcpStream, web};
+use std::{any::Any, io, net::TcpListener, time::Duration};
+
+/// Writes of this size and more go to the socket straight from the shared frames. Smaller ones are copied into the
+/// connection's own buffer, which then never has to grow.
+const DIRECT_WRITE_BYTES: usize = 2048;
+/// Streams end by themselves at shutdown, so this only cuts off viewers that do not read.
+const SHUTDOWN_SECONDS: u64 = 2;
+
+impl Api {
+    /// Serves the routes until `shutdown` resolves, and then shuts the runtime down.
+    pub async fn serve(
+        self,
+        listener: TcpListener,
+        shutdown: impl Future<Output = ()> + Send + 'static,
+    ) -> io::Result<()> {
+        let runtime = self.0.runtime.clone();
+        let (on_connect, stopping) = (self.on_connect(), runtime.clone());
+        let app = move || {
+            let not_found = web::to(async || ApiError::no_such_route().error_response());
+            App::new().configure(|app| self.mount(app)).default_service(not_found)
+        };
+        let server = HttpServer::new(app)
+            .h1_allow_half_closed(false)
+            .h1_write_buffer_size(DIRECT_WRITE_BYTES)
+            .max_connections(runtime.limits().viewers.saturating_add(25_000))
+            .on_connect(on_connect)
+            .shutdown_timeout(SHUTDOWN_SECONDS)
+            .shutdown_signal(async move {
+                shutdown.await;
+                stopping.begin_shutdown();
+            });
+        let served = async { server.listen(listener)?.run().await }.await;
+        runtime.shutdown().await;
+        served
+    }
+
+    /// For `HttpServer::on_connect`: has the kernel close a connection that accepts no bytes for
+    /// `stalled_viewer_seconds`, which actix-web would hold for ever.
+    pub fn on_connect(&self) -> impl Fn(&dyn Any, &mut Extensions) + Send + Sync + use<> {
+        let stall_limit = Duration::from_secs(self.0.runtime.limits().stalled_viewer_seconds);
+        move |connection, _| {
+            if let Some(Err(error)) = connection.downcast_ref().map(|socket| watch_for_stalls(socket, stall_limit)) {
+                tracing::debug!(%error, "a connection has no timeout for stalls");
+            }
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn watch_for_stalls(socket: &TcpStream, limit: Duration) -> io::Result<()> {
+    let socket = socket2::SockRef::from(socket);
+    socket.set_tcp_user_timeout(Some(limit))?;
+    // Otherwise the kernel queues megabytes for each viewer that does not read.
+    socket.set_tcp_notsent_lowat(256 << 10)
+}
+
+/// Elsewhere the subscriber drops a stalled viewer, and the socket stays until its peer closes it.
+#[cfg(not(target_os = "linux"))]
+fn watch_for_stalls(_: &TcpStream, _: Duration) -> io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! What every route that answers with an event stream has in common.
+
+use super::{
+    call::{Call, Reply},
+    error::ApiError,
+};
+use crate::{
+    SseWriter,
+    dialect::Cursor,
+    event::MissionId,
+    runtime::{Selection, StreamStart},
+};
+use actix_web::{HttpResponse, HttpResponseBuilder, http::StatusCode};
+use futures::StreamExt;
+use std::convert::Infallible;
+
+/// To be called before the route does anything else.
+pub fn check_accept(call: &Call) -> Result<(), ApiError> {
+    let ranges: Vec<_> =
+        call.request.headers().get_all("accept").map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
+    if SseWriter::accepts(Some(&ranges.join(","))) {
+        return Ok(());
+    }
+    let message = "this route answers with text/event-stream, which the Accept header does not allow";
+    Err(ApiError::new(StatusCode::NOT_ACCEPTABLE, "not_acceptable", message))
+}
+
+/// The header wins, since an EventSource that reconnects repeats its first URL.
+pub fn cursor(call: &Call) -> Result<Option<Cursor>, ApiError> {
+    let header = call.header("last-event-id").map(|id| id.trim().to_owned()).filter(|id| !id.is_empty());
+    let source = if header.is_some() { "Last-Event-ID" } else { "after" };
+    let parsed = header.or_else(|| call.query("after")).map(|id| id.parse()).transpose();
+    parsed.map_err(|error| ApiError::bad_request("invalid_cursor", format!("`{source}` is malformed: {error}")))
+}
+
+pub fn response() -> HttpResponseBuilder {
+    let mut response = HttpResponse::Ok();
+    for header in SseWriter::headers() {
+        response.insert_header(*header);
+    }
+    response
+}
+
+/// Streams a mission, or answers 204, which stops an EventSource, if the viewer has seen its ending.
+pub async fn follow(call: &Call, id: MissionId, start: StreamStart, selection: Selection) -> Reply {
+    Ok(match call.runtime().subscribe(id, start, selection).await? {
+        Some(frames) => response().streaming(frames.map(Ok::<_, Infallible>)),
+        None => HttpResponse::NoContent().finish(),
+    })
+}

@@ -1,0 +1,50 @@
+use crate::event::{Fields, Json, MissionId, NewEvent, kind};
+use serde::{Deserialize, Serialize};
+
+/// What a mission was started with: the data of `mission-created`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Charter {
+    pub mission_id: MissionId,
+    /// `None` for a mission whose agent runs outside the server.
+    pub agent: Option<String>,
+    pub title: Option<String>,
+    pub thread_id: Option<String>,
+    pub run_id: Option<String>,
+    pub params: Json,
+    pub phases: Option<Vec<String>>,
+    pub heartbeat_seconds: Option<serde_json::Number>,
+    /// The AG-UI request or the chat messages that started it.
+    pub input: Option<Json>,
+    /// The name of the token that started it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_by: Option<String>,
+}
+
+impl Charter {
+    pub fn to_event(&self) -> NewEvent {
+        NewEvent::unchecked(kind::MISSION_CREATED, Json::new(self).expect("a charter serializes"))
+    }
+
+    pub fn competition_id(&self) -> Option<String> {
+        let params = Fields::of(self.params.as_str());
+        let number = || params.get::<serde_json::Number>("competition_id").map(|id| id.to_string());
+        params.get("competition_id").or_else(number)
+    }
+
+    #[cfg(test)]
+    pub fn blank() -> Self {
+        Self {
+            mission_id: MissionId::random(),
+            agent: None,
+            title: None,
+            thread_id: None,
+            run_id: None,
+            params: Json::empty_object(),
+            phases: None,
+            heartbeat_seconds: None,
+            input: None,
+            started_by: None,
+        }
+    }
+}

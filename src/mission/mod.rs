@@ -1,0 +1,21 @@
+//! The rules of a mission, as plain data: commands in, events out, and status as a fold of those events.
+//!
+//! Nothing here reads a clock, a database or an actor, so tests drive it directly.
+
+mod charter;
+mod command;
+mod ending;
+mod fold;
+mod progress;
+mod rules;
+mod snapshot;
+mod state;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use charter::Charter;
+pub(crate) use command::{Caller, Command, Failure, FailureCause, Outcome, Refusal, Seqs};
+pub(crate) use fold::{Fold, Input};
+pub(crate) use rules::{Draft, SizeLimits};
+pub use snapshot::{PausedReason, Snapshot, Status};
+pub(crate) use state::SharedState;

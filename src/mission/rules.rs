@@ -1,0 +1,245 @@
+//! Decides what each command adds to a mission's log.
+
+use super::{Caller, Command, Failure, Fold, Input, Outcome, PausedReason, Refusal, Seqs, Status, ending::Verdict};
+use crate::event::{Batch, BatchWriter, Fields, Json, NewEvent, ObjectWriter, kind};
+use chrono::{DateTime, Utc};
+use std::{collections::HashSet, sync::Arc};
+
+/// An agent that may be what brings the server down is not started for ever.
+const MAX_RESTARTS_WITHOUT_CHECKPOINT: u32 = 3;
+/// Open inputs are part of every snapshot.
+const MAX_OPEN_INPUTS: usize = 1000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct SizeLimits {
+    pub event_bytes: usize,
+    pub mission_bytes: u64,
+}
+
+/// A commit in the making. Dropping it leaves the mission as it was; a refused command leaves no trace in it.
+pub struct Draft {
+    fold: Fold,
+    log: BatchWriter,
+    limits: SizeLimits,
+}
+
+impl Draft {
+    pub fn new(fold: Fold, now: DateTime<Utc>, limits: SizeLimits) -> Self {
+        Self { log: BatchWriter::after(fold.last_seq, now), fold, limits }
+    }
+
+    /// The mission as it will be once the batches are committed.
+    pub fn finish(self) -> (Fold, Vec<Arc<Batch>>) {
+        (self.fold, self.log.finish())
+    }
+
+    pub fn decide(&mut self, command: &Command) -> Result<Outcome, Refusal> {
+        if let Command::Abort { caller, .. } | Command::Answer { caller, .. } = command {
+            self.check_owner(caller)?;
+        }
+        match command {
+            Command::Read => Ok(Outcome::Done),
+            Command::Abort { .. } if self.fold.status() == Status::Aborted => Ok(Outcome::Done),
+            _ if self.fold.is_finished() => Err(Refusal::Finished(self.fold.status())),
+            Command::Emit { events, attempt } => self.emit(events, *attempt),
+            Command::Abort { reason, caller } => {
+                let reason = reason.clone().unwrap_or_else(|| "Aborted on request".to_owned());
+                Ok(self.end(&Verdict::Aborted { reason, by: caller.name.clone() }))
+            }
+            Command::Answer { input_id, value, .. } => self.answer(input_id, value),
+            Command::Heartbeat => {
+                self.check_source(None)?;
+                self.lift(PausedReason::AgentSilent);
+                Ok(self.settle_inputs())
+            }
+            Command::NoteSilence if self.fold.expects_heartbeat() => Ok(self.pause(PausedReason::AgentSilent)),
+            Command::NoteSilence => Ok(Outcome::Done),
+            Command::Resume if self.fold.paused == Some(PausedReason::ServerRestart) => {
+                Ok(self.lift(PausedReason::ServerRestart))
+            }
+            Command::Resume => Err(Refusal::NotResumable(self.fold.status())),
+            Command::BeginAttempt { resume_on_restart } => Ok(self.begin_attempt(*resume_on_restart)),
+            Command::Abandon if self.fold.is_queued() => Ok(Outcome::Done),
+            Command::Abandon => Ok(self.pause(PausedReason::ServerRestart)),
+            Command::EndAttempt { attempt, result, max_attempts } => {
+                self.check_source(Some(*attempt))?;
+                Ok(match result {
+                    Ok(()) => self.end(&Verdict::Completed),
+                    Err(failure) => self.fail_attempt(failure, *max_attempts),
+                })
+            }
+        }
+    }
+
+    fn emit(&mut self, events: &[NewEvent], attempt: Option<u32>) -> Result<Outcome, Refusal> {
+        self.check_source(attempt)?;
+        self.check_events(events)?;
+        self.lift(PausedReason::AgentSilent);
+        let mut seqs = Seqs::default();
+        for event in events {
+            if event.is_ending() {
+                let own = Fields::of(event.data().as_str());
+                let data = self.prepare_ending(&Verdict::of(&own), &own);
+                self.push(&event.with_data(data));
+            } else {
+                self.push(event);
+            }
+            seqs = Seqs { first_seq: seqs.first_seq.or(Some(self.fold.last_seq)), last_seq: Some(self.fold.last_seq) };
+            if self.fold.is_finished() {
+                break;
+            }
+        }
+        self.settle_inputs();
+        Ok(Outcome::Logged(seqs))
+    }
+
+    fn answer(&mut self, input_id: &str, value: &Json) -> Result<Outcome, Refusal> {
+        match self.fold.inputs.get(input_id) {
+            None => return Err(Refusal::UnknownInput(input_id.to_owned())),
+            Some(Input::Answered { .. }) => return Err(Refusal::AlreadyAnswered(input_id.to_owned())),
+            Some(Input::Open { .. }) => {}
+        }
+        let data = ObjectWriter::new().field("inputId", input_id).raw("value", value.as_str()).finish();
+        let event = NewEvent::unchecked(kind::INPUT_RECEIVED, data);
+        self.check_size(1, &event)?;
+        self.push(&event);
+        Ok(self.settle_inputs())
+    }
+
+    /// A mission that is neither queued nor between attempts has lost its agent to a restart.
+    fn begin_attempt(&mut self, resume_on_restart: bool) -> Outcome {
+        if !self.fold.wants_runner() {
+            return Outcome::Done;
+        }
+        let interrupted = !self.fold.is_queued() && !self.fold.awaiting_retry;
+        let may_resume = resume_on_restart && self.fold.attempts_without_checkpoint < MAX_RESTARTS_WITHOUT_CHECKPOINT;
+        if interrupted && !may_resume {
+            return self.pause(PausedReason::ServerRestart);
+        }
+        self.record(kind::MISSION_STARTED, ObjectWriter::new().field("attempt", &(self.fold.attempt + 1)));
+        self.settle_inputs();
+        Outcome::Began(self.fold.attempt)
+    }
+
+    fn fail_attempt(&mut self, failure: &Failure, max_attempts: u32) -> Outcome {
+        let (error_id, failures) = (self.fold.error_id(), self.fold.failures + 1);
+        let retry = failures < max_attempts;
+        let error = ObjectWriter::new()
+            .field("id", &error_id)
+            .field("category", if retry { "recoverable" } else { "fatal" })
+            .field("errorType", failure.cause.as_str())
+            .field("message", &failure.message)
+            .field("context", &format!("attempt {}", self.fold.attempt))
+            .field("recoveryStrategy", if retry { "retry" } else { "abort" })
+            .field("recoveryAttempts", &self.fold.failures)
+            .field("resolved", &false);
+        self.record(kind::ERROR_OCCURRED, error);
+        if !retry {
+            return self.end(&Verdict::Failed(failure.clone()));
+        }
+        let recovery = ObjectWriter::new().field("errorId", &error_id).field("strategy", "retry");
+        self.record(kind::RECOVERY_ATTEMPT, recovery.field("attempt", &failures));
+        Outcome::Retry { failures }
+    }
+
+    fn end(&mut self, verdict: &Verdict) -> Outcome {
+        let data = self.prepare_ending(verdict, &Fields::default());
+        self.push(&NewEvent::unchecked(kind::MISSION_COMPLETE, data));
+        Outcome::Done
+    }
+
+    /// Closes any recovery, since nothing may follow the ending, and returns the ending's data.
+    fn prepare_ending(&mut self, verdict: &Verdict, own: &Fields) -> Json {
+        if self.fold.failures > 0 {
+            let (success, resolution) = match verdict {
+                Verdict::Completed => (true, "mission_completed"),
+                Verdict::Failed(_) => (false, "exhausted"),
+                Verdict::Aborted { .. } => (false, "aborted"),
+            };
+            let recovery = ObjectWriter::new().field("errorId", &self.fold.error_id()).field("success", &success);
+            self.record(kind::RECOVERY_COMPLETE, recovery.field("resolution", resolution));
+        }
+        verdict.data(own, (self.log.now() - self.fold.identity.created_at).num_milliseconds().max(0))
+    }
+
+    /// Pauses a mission that has an open question, unless it is paused already, and resumes one that has none left.
+    fn settle_inputs(&mut self) -> Outcome {
+        let waiting = self.fold.inputs.values().any(|input| matches!(input, Input::Open { .. }));
+        match (waiting, self.fold.status()) {
+            (true, Status::Executing) => self.pause(PausedReason::AwaitingInput),
+            (true, _) => Outcome::Done,
+            (false, _) => self.lift(PausedReason::AwaitingInput),
+        }
+    }
+
+    fn pause(&mut self, reason: PausedReason) -> Outcome {
+        self.record(kind::MISSION_PAUSED, ObjectWriter::new().field("reason", &reason));
+        Outcome::Done
+    }
+
+    fn lift(&mut self, reason: PausedReason) -> Outcome {
+        if self.fold.paused == Some(reason) {
+            self.record(kind::MISSION_RESUMED, ObjectWriter::new());
+        }
+        Outcome::Done
+    }
+
+    fn record(&mut self, kind: &str, data: ObjectWriter) {
+        self.push(&NewEvent::unchecked(kind, data.finish()));
+    }
+
+    fn push(&mut self, event: &NewEvent) {
+        let now = self.log.now();
+        self.fold.apply(self.log.push(event), now);
+    }
+
+    fn check_owner(&self, caller: &Caller) -> Result<(), Refusal> {
+        let allowed = !caller.own_missions_only || caller.name == self.fold.identity.started_by;
+        if allowed { Ok(()) } else { Err(Refusal::NotOwner) }
+    }
+
+    /// Only the live attempt speaks for a mission that the server runs.
+    fn check_source(&self, attempt: Option<u32>) -> Result<(), Refusal> {
+        let fold = &self.fold;
+        match attempt {
+            None if fold.is_managed() => Err(Refusal::Managed),
+            Some(number)
+                if number != fold.attempt || fold.awaiting_retry || fold.is_queued() || !fold.wants_runner() =>
+            {
+                Err(Refusal::Superseded)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_events(&self, events: &[NewEvent]) -> Result<(), Refusal> {
+        let (mut bytes, mut asked) = (0, HashSet::new());
+        for (position, event) in (1..).zip(events) {
+            self.check_size(position, event)?;
+            let text = |key| Fields::of(event.data().as_str()).text(key).unwrap_or_default();
+            match event.kind() {
+                kind::MISSION_COMPLETE => continue,
+                kind::INPUT_REQUESTED if !self.fold.inputs.contains_key(&*text("inputId")) => {
+                    asked.insert(text("inputId"));
+                }
+                kind::RECOVERY_ATTEMPT if text("errorId") == self.fold.error_id() => {
+                    return Err(Refusal::ReservedErrorId(self.fold.error_id()));
+                }
+                _ => {}
+            }
+            bytes += event.size() as u64;
+        }
+        if !asked.is_empty() && asked.len() + self.fold.open_inputs().len() > MAX_OPEN_INPUTS {
+            return Err(Refusal::TooManyInputs(MAX_OPEN_INPUTS));
+        }
+        if bytes > 0 && self.fold.log_bytes + bytes > self.limits.mission_bytes {
+            return Err(Refusal::MissionTooLarge(self.limits.mission_bytes));
+        }
+        Ok(())
+    }
+
+    fn check_size(&self, position: usize, event: &NewEvent) -> Result<(), Refusal> {
+        let (size, limit) = (event.size(), self.limits.event_bytes);
+        if size <= limit { Ok(()) } else { Err(Refusal::EventTooLarge { position, size, limit }) }
+    }
+}

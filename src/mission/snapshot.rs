@@ -1,0 +1,122 @@
+use crate::event::{Json, MissionId, format_time};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize, Serializer};
+use std::fmt;
+
+/// Where a mission stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// A record that nothing has been emitted to.
+    Planning,
+    /// Waiting for a free slot of its agent.
+    Queued,
+    /// Under way.
+    Executing,
+    /// Unfinished and not advancing.
+    Paused,
+    /// Ended well.
+    Completed,
+    /// Ended badly.
+    Failed,
+    /// Stopped on request.
+    Aborted,
+}
+
+impl Status {
+    pub(crate) const ALL: [Self; 7] =
+        [Self::Planning, Self::Queued, Self::Executing, Self::Paused, Self::Completed, Self::Failed, Self::Aborted];
+
+    /// Whether the mission has ended, for good.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed | Self::Aborted)
+    }
+
+    /// The name that the HTTP API uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Planning => "planning",
+            Self::Queued => "queued",
+            Self::Executing => "executing",
+            Self::Paused => "paused",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Aborted => "aborted",
+        }
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|status| status.as_str() == name)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.as_str())
+    }
+}
+
+/// Why a mission is paused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum PausedReason {
+    /// The agent has asked a question.
+    AwaitingInput,
+    /// An outside agent has missed its heartbeat.
+    AgentSilent,
+    /// The server stopped under the agent, which is not run again unless someone resumes it.
+    ServerRestart,
+}
+
+/// A mission at one moment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// The mission.
+    pub mission_id: MissionId,
+    /// Where it stands.
+    pub status: Status,
+    /// The phase under way, or the one that a failure or an abort cut off.
+    pub current_phase: Option<String>,
+    /// From 0 to 100; `None` once a phase starts in a mission without a plan.
+    pub progress: Option<f64>,
+    /// The `competition_id` among its params.
+    pub competition_id: Option<String>,
+    /// Why it failed or was aborted.
+    pub error_message: Option<String>,
+    /// The agent that the server runs for it; `None` for an outside agent.
+    pub agent: Option<String>,
+    /// What people call it.
+    pub title: Option<String>,
+    /// The thread or chat that it belongs to.
+    pub thread_id: Option<String>,
+    /// The latest attempt, from 1; `None` before the first, and for an outside agent.
+    pub attempt: Option<u32>,
+    /// Why it is paused.
+    pub paused_reason: Option<PausedReason>,
+    /// The questions that await an answer, oldest first.
+    pub open_inputs: Vec<String>,
+    /// The `seq` of its last event.
+    pub last_seq: u64,
+    /// When it was created.
+    #[serde(serialize_with = "serialize_time")]
+    pub created_at: DateTime<Utc>,
+    /// When its last event was logged.
+    #[serde(serialize_with = "serialize_time")]
+    pub updated_at: DateTime<Utc>,
+    /// The name of the token that started it.
+    pub started_by: Option<String>,
+    /// The data of its `mission-complete`.
+    pub result: Option<Json>,
+    /// Its open streams on the node that answered.
+    pub viewers: usize,
+    /// Whether its agent is still there, which it may be for a few seconds after an abort; `None` for an outside agent.
+    pub agent_running: Option<bool>,
+}
+
+fn serialize_time<S: Serializer>(time: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&format_time(*time))
+}

@@ -1,0 +1,139 @@
+//! The only way to send a mission a command.
+
+use super::MissionActor;
+use crate::{
+    event::NewEvent,
+    mission::{Command, Fold, Outcome},
+    runtime::{Reason, stream::Feed},
+    store::{IdempotencyKey, Lease},
+};
+use actix::{Addr, Message};
+use std::{sync::Arc, time::Duration};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch},
+    time::{Instant, timeout_at},
+};
+
+/// The events that may wait for one mission's commit. An emitter that finds no room waits; an abort needs none.
+const QUEUE_BYTES: usize = 2 << 20;
+/// What an event costs in memory beside its text.
+const EVENT_OVERHEAD_BYTES: usize = 128;
+/// How long a caller from outside waits for room and for the commit.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Request {
+    pub command: Command,
+    pub key: Option<IdempotencyKey>,
+    /// Set for the commands of an attempt. These outlast an outage of the store, since nobody would send them again.
+    pub lease: Option<Lease>,
+}
+
+impl From<Command> for Request {
+    fn from(command: Command) -> Self {
+        Self { command, key: None, lease: None }
+    }
+}
+
+/// A command's outcome, and the mission after the commit that held it.
+pub type Answered = Result<(Outcome, Arc<Fold>), Reason>;
+
+/// A request in the mailbox. Its reply rides inside, because dropping the future of `Addr::send` would cancel it.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub(super) struct Submission {
+    pub request: Request,
+    reply: Box<dyn FnOnce(Answered) + Send + Sync>,
+    deadline: Option<Instant>,
+    _room: Option<OwnedSemaphorePermit>,
+    /// Keeps the actor in memory.
+    _mission: Arc<MissionHandle>,
+}
+
+impl Submission {
+    pub fn answer(self, answer: Answered) {
+        (self.reply)(answer);
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        self.deadline.is_some_and(|deadline| deadline < Instant::now())
+    }
+}
+
+pub struct MissionHandle {
+    address: Addr<MissionActor>,
+    feed: Arc<Feed>,
+    view: watch::Receiver<Option<Arc<Fold>>>,
+    room: Arc<Semaphore>,
+}
+
+impl MissionHandle {
+    pub(super) fn new(address: Addr<MissionActor>, feed: Arc<Feed>, view: watch::Receiver<Option<Arc<Fold>>>) -> Self {
+        Self { address, feed, view, room: Arc::new(Semaphore::new(QUEUE_BYTES)) }
+    }
+
+    pub fn feed(&self) -> &Arc<Feed> {
+        &self.feed
+    }
+
+    /// Sends a request and waits for its commit. Once sent, it is carried out even if this future is dropped.
+    pub async fn ask(self: &Arc<Self>, request: impl Into<Request>) -> Answered {
+        let (request, (reply, replied)) = (request.into(), oneshot::channel());
+        let deadline = request.lease.is_none().then(|| Instant::now() + PATIENCE);
+        let exchange = async {
+            self.enqueue(request, deadline, move |answer| drop(reply.send(answer))).await;
+            replied.await.ok()
+        };
+        let answer = match deadline {
+            Some(deadline) => timeout_at(deadline, exchange).await.ok().flatten(),
+            None => exchange.await,
+        };
+        answer.unwrap_or(Err(Reason::Unresponsive))
+    }
+
+    /// Sends a request, waiting only for room. `reply` is called after the commit, or never if the actor dies.
+    pub async fn tell(self: &Arc<Self>, request: Request, reply: impl FnOnce(Answered) + Send + Sync + 'static) {
+        self.enqueue(request, None, reply).await;
+    }
+
+    /// The mission at its latest revision.
+    pub fn committed(&self) -> Option<Arc<Fold>> {
+        self.view.borrow().clone()
+    }
+
+    /// Waits until `found` finds something in the committed mission. `None` if the actor dies first.
+    pub async fn watch_for<T>(&self, mut found: impl FnMut(&Fold) -> Option<T>) -> Option<T> {
+        let (mut view, mut result) = (self.view.clone(), None);
+        let _ = view
+            .wait_for(|fold| {
+                result = fold.as_deref().and_then(&mut found);
+                result.is_some()
+            })
+            .await;
+        result
+    }
+
+    async fn enqueue(
+        self: &Arc<Self>,
+        request: Request,
+        deadline: Option<Instant>,
+        reply: impl FnOnce(Answered) + Send + Sync + 'static,
+    ) {
+        let room = match &request.command {
+            Command::Emit { events, .. } => self.room.clone().acquire_many_owned(cost(events)).await.ok(),
+            _ => None,
+        };
+        self.address.do_send(Submission {
+            request,
+            reply: Box::new(reply),
+            deadline,
+            _room: room,
+            _mission: self.clone(),
+        });
+    }
+}
+
+/// A body that is larger than the whole queue waits until it is alone.
+fn cost(events: &[NewEvent]) -> u32 {
+    let bytes: usize = events.iter().map(|event| event.size() + EVENT_OVERHEAD_BYTES).sum();
+    bytes.clamp(EVENT_OVERHEAD_BYTES, QUEUE_BYTES) as u32
+}

@@ -1,0 +1,222 @@
+//! One commit, from commands to replies: decide, append, and only then show anyone.
+
+use super::handle::{Request, Submission};
+use crate::{
+    event::{Batch, MissionId},
+    mission::{Command, Draft, Fold, Outcome, Refusal},
+    runtime::{Node, Reason, stream::Feed},
+    store::{Append, Appended, Deadline, LogLock, Receipt, StoreError, Summary},
+};
+use chrono::Utc;
+use std::{collections::HashMap, sync::Arc, time::Instant};
+use tokio::sync::watch;
+
+/// A fold is stored again after this much log, which bounds what a mission replays when it comes back into memory.
+const FOLD_EVERY_BYTES: u64 = 1 << 20;
+const CATCH_UP_BYTES: usize = 1 << 20;
+
+pub struct Ledger {
+    id: MissionId,
+    node: Arc<Node>,
+    feed: Arc<Feed>,
+    /// Tells attempts of each new revision.
+    view: watch::Sender<Option<Arc<Fold>>>,
+    /// Exactly what is committed. `None` until it is loaded.
+    fold: Option<Arc<Fold>>,
+    /// The log's size at the last stored fold.
+    folded_bytes: u64,
+    /// When the outside agent last gave a sign of life here.
+    heard_at: Option<Instant>,
+}
+
+/// What a group of commands comes to, before it is committed.
+struct Decision {
+    fold: Fold,
+    append: Append,
+    outcomes: Vec<Result<Outcome, Reason>>,
+}
+
+impl Decision {
+    fn writes_nothing(&self) -> bool {
+        self.append.batches.is_empty() && self.append.receipts.is_empty() && self.append.deadline == Deadline::Keep
+    }
+}
+
+impl Ledger {
+    pub fn new(node: Arc<Node>, feed: Arc<Feed>, view: watch::Sender<Option<Arc<Fold>>>) -> Self {
+        Self { id: feed.id(), node, feed, view, fold: None, folded_bytes: 0, heard_at: None }
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.fold.is_some()
+    }
+
+    /// Commits the group and answers it. While the store is away, an attempt's commands are handed back instead.
+    pub async fn commit(&mut self, mut group: Vec<Submission>) -> Vec<Submission> {
+        match self.settle(&mut group).await {
+            Ok((outcomes, fold)) => {
+                for (submission, outcome) in group.drain(..).zip(outcomes) {
+                    submission.answer(outcome.map(|outcome| (outcome, fold.clone())));
+                }
+            }
+            Err(reason) => {
+                if let Reason::Store(error) = &reason {
+                    tracing::warn!(mission = %self.id, %error, "a commit failed");
+                }
+                let passing = matches!(reason, Reason::Store(StoreError::Unavailable(_)));
+                for submission in group.extract_if(.., |submission| !passing || submission.request.lease.is_none()) {
+                    submission.answer(Err(reason.clone()));
+                }
+            }
+        }
+        group
+    }
+
+    async fn settle(
+        &mut self,
+        group: &mut Vec<Submission>,
+    ) -> Result<(Vec<Result<Outcome, Reason>>, Arc<Fold>), Reason> {
+        let mut is_current = !self.node.store.is_shared() || !self.is_loaded();
+        let mut fold = match self.fold.clone() {
+            Some(fold) => fold,
+            None => self.load().await?,
+        };
+        let mut lock: Option<Box<dyn LogLock>> = None;
+        loop {
+            let decision = self.decide(&fold, group, self.receipts(group).await?);
+            if decision.writes_nothing() {
+                if is_current {
+                    return Ok((decision.outcomes, fold));
+                }
+                // No append will tell whether another node has moved on.
+                (fold, is_current) = (self.catch_up(fold).await?, true);
+                continue;
+            }
+            let Decision { fold: next, append, outcomes } = decision;
+            let (batches, lease, deadline, folded) =
+                (append.batches.clone(), append.lease, append.deadline, append.summary.is_some());
+            let appended = match lock.take() {
+                Some(lock) => lock.append(append).await?,
+                None => self.node.store.append(append).await?,
+            };
+            match appended {
+                Appended::Done => {
+                    self.folded_bytes = if folded { next.log_bytes } else { self.folded_bytes };
+                    self.heard_at = if deadline == Deadline::Renew { Some(Instant::now()) } else { self.heard_at };
+                    if next.status() != fold.status() {
+                        tracing::info!(mission = %self.id, status = %next.status(), seq = next.last_seq, "status changed");
+                    }
+                    return Ok((outcomes, self.publish(next, &batches)));
+                }
+                Appended::Behind => {
+                    // Without the lock, a flood on another node could win every time.
+                    lock = Some(self.node.store.lock(self.id).await?);
+                    let behind_at = fold.last_seq;
+                    (fold, is_current) = (self.catch_up(fold).await?, true);
+                    if fold.last_seq == behind_at {
+                        return Err(
+                            StoreError::Corrupt(format!("the stored log no longer reaches seq {behind_at}")).into()
+                        );
+                    }
+                }
+                Appended::LeaseLost => {
+                    for submission in group.extract_if(.., |submission| submission.request.lease == lease) {
+                        submission.answer(Err(Refusal::Superseded.into()));
+                    }
+                }
+                Appended::NoSuchMission => return Err(Reason::NoSuchMission),
+            }
+        }
+    }
+
+    async fn receipts(&self, group: &[Submission]) -> Result<HashMap<String, Receipt>, StoreError> {
+        let keys: Vec<_> =
+            group.iter().filter_map(|submission| Some(submission.request.key.as_ref()?.key.clone())).collect();
+        let found = if keys.is_empty() { Vec::new() } else { self.node.store.receipts(self.id, keys).await? };
+        Ok(found.into_iter().map(|receipt| (receipt.key.key.clone(), receipt)).collect())
+    }
+
+    fn decide(&self, before: &Fold, group: &[Submission], mut known: HashMap<String, Receipt>) -> Decision {
+        let mut draft = Draft::new(before.clone(), Utc::now(), self.node.limits.sizes());
+        let (mut receipts, mut heard) = (Vec::new(), false);
+        let heard_lately =
+            self.heard_at.zip(before.identity.heartbeat).is_some_and(|(at, period)| at.elapsed() < period);
+        let decide_one = |Request { command, key, .. }: &Request| {
+            if let Some((key, receipt)) = key.as_ref().and_then(|key| Some((key, known.get(&key.key)?))) {
+                return if receipt.key == *key {
+                    Ok(Outcome::Logged(receipt.seqs))
+                } else {
+                    Err(Reason::IdempotencyConflict)
+                };
+            }
+            // The agent spoke after the sweep had found it overdue.
+            if matches!(command, Command::NoteSilence) && (heard || heard_lately) {
+                return Ok(Outcome::Done);
+            }
+            let outcome = draft.decide(command)?;
+            heard |= matches!(command, Command::Heartbeat | Command::Emit { .. });
+            if let (Some(key), Outcome::Logged(seqs)) = (key, outcome) {
+                receipts.push(Receipt { key: key.clone(), seqs });
+                known.insert(key.key.clone(), Receipt { key: key.clone(), seqs });
+            }
+            Ok(outcome)
+        };
+        let outcomes = group.iter().map(|submission| &submission.request).map(decide_one).collect();
+        let (fold, batches) = draft.finish();
+        let fold_is_due = fold.revision != before.revision || fold.log_bytes >= self.folded_bytes + FOLD_EVERY_BYTES;
+        let deadline = match fold.expects_heartbeat() {
+            true if heard => Deadline::Renew,
+            false if before.expects_heartbeat() => Deadline::Clear,
+            _ => Deadline::Keep,
+        };
+        let append = Append {
+            id: self.id,
+            after: before.last_seq,
+            summary: (fold_is_due && !batches.is_empty()).then(|| Summary::of(&fold)),
+            batches,
+            receipts,
+            deadline,
+            lease: group.iter().find_map(|submission| submission.request.lease),
+        };
+        Decision { fold, append, outcomes }
+    }
+
+    async fn load(&mut self) -> Result<Arc<Fold>, Reason> {
+        let stored = self.node.store.get(self.id).await?.ok_or(Reason::NoSuchMission)?;
+        let mut fold = self.node.stored_or_first_fold(&stored).await?;
+        self.folded_bytes = fold.log_bytes;
+        while fold.last_seq < stored.last_seq {
+            self.node
+                .read_more(self.id, fold.last_seq, CATCH_UP_BYTES)
+                .await?
+                .iter()
+                .for_each(|batch| fold.apply_batch(batch));
+        }
+        Ok(self.publish(fold, &[]))
+    }
+
+    /// Reads what other nodes have appended, and shows it to this node's viewers.
+    async fn catch_up(&mut self, mut fold: Arc<Fold>) -> Result<Arc<Fold>, Reason> {
+        loop {
+            let batches = self.node.store.read(self.id, fold.last_seq, CATCH_UP_BYTES).await?;
+            if !batches.is_empty() {
+                let mut next = Fold::clone(&fold);
+                batches.iter().for_each(|batch| next.apply_batch(batch));
+                fold = self.publish(next, &batches);
+            }
+            if batches.iter().map(|batch| batch.lines().len()).sum::<usize>() < CATCH_UP_BYTES {
+                return Ok(fold);
+            }
+        }
+    }
+
+    /// The one place where anything becomes visible, and it is given only what the store has.
+    fn publish(&mut self, fold: Fold, batches: &[Arc<Batch>]) -> Arc<Fold> {
+        let fold = Arc::new(fold);
+        self.feed.publish(batches, fold.last_seq, fold.is_finished());
+        if self.fold.replace(fold.clone()).is_none_or(|before| before.revision != fold.revision) {
+            self.view.send_replace(Some(fold.clone()));
+        }
+        fold
+    }
+}

@@ -1,0 +1,74 @@
+//! Everything that can end an attempt before its agent returns.
+
+use super::{failure, sink::AttemptSink};
+use crate::{
+    mission::{Failure, FailureCause, PausedReason, Status},
+    runtime::{AgentError, Node, actor::MissionHandle},
+};
+use std::{future::pending, time::Duration};
+use tokio::{
+    task::JoinError,
+    time::{Instant, timeout},
+};
+
+pub enum Interruption {
+    /// The agent has ended the mission itself, and is still running.
+    OwnEnding,
+    /// The attempt no longer counts, and there is nothing to report.
+    Stop,
+    Fail {
+        failure: Failure,
+        may_retry: bool,
+    },
+}
+
+pub async fn watch(
+    node: &Node,
+    mission: &MissionHandle,
+    sink: &AttemptSink,
+    time_limit: Option<Duration>,
+) -> Interruption {
+    tokio::select! {
+        biased;
+        () = node.stopping.cancelled() => Interruption::Stop,
+        ended = mission.watch_for(|fold| fold.is_finished().then(|| fold.status())) => match ended {
+            Some(Status::Aborted) | None => Interruption::Stop,
+            Some(_) => Interruption::OwnEnding,
+        },
+        // A full log or a lost lease would meet another attempt too.
+        failure = sink.refused() => Interruption::Fail { failure, may_retry: false },
+        limit = use_up(time_limit, mission) => {
+            let message = format!("The attempt timed out after {} s", limit.as_secs_f64());
+            Interruption::Fail { failure: failure(FailureCause::Timeout, message), may_retry: true }
+        }
+    }
+}
+
+/// Resolves when the attempt has run for `limit`. The clock stands still while the mission awaits input.
+async fn use_up(limit: Option<Duration>, mission: &MissionHandle) -> Duration {
+    let Some(limit) = limit else { return pending().await };
+    let awaits_input = |wanted: bool| {
+        mission.watch_for(move |fold| ((fold.paused == Some(PausedReason::AwaitingInput)) == wanted).then_some(()))
+    };
+    let mut left = limit;
+    while awaits_input(false).await.is_some() {
+        let resumed = Instant::now();
+        match timeout(left, awaits_input(true)).await {
+            Ok(Some(())) => left = left.saturating_sub(resumed.elapsed()),
+            Ok(None) => break,
+            Err(_) => return limit,
+        }
+    }
+    pending().await
+}
+
+pub fn result_of(returned: Result<Result<(), AgentError>, JoinError>) -> Result<(), Failure> {
+    let panic = match returned {
+        Ok(result) => return result.map_err(|AgentError(failure)| failure),
+        Err(error) => error.try_into_panic().ok(),
+    };
+    let text = panic
+        .as_ref()
+        .and_then(|panic| panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied()));
+    Err(failure(FailureCause::AgentError, format!("The agent panicked: {}", text.unwrap_or("no message"))))
+}

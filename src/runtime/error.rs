@@ -1,0 +1,83 @@
+use super::InvalidParams;
+use crate::{event::MissionId, mission::Refusal, store::StoreError};
+
+/// Why the runtime did not do what it was asked. Its message names the cause.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(pub(crate) Reason);
+
+impl Error {
+    /// The stable code that the HTTP API gives for this error, such as `mission_finished`.
+    pub fn code(&self) -> &'static str {
+        self.0.code()
+    }
+}
+
+impl<T: Into<Reason>> From<T> for Error {
+    fn from(reason: T) -> Self {
+        Self(reason.into())
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Reason {
+    #[error("there is no such mission")]
+    NoSuchMission,
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("there is no agent named `{name}`; the known agents are: {}", .known.join(", "))]
+    UnknownAgent { name: String, known: Vec<String> },
+    #[error(transparent)]
+    InvalidParams(#[from] InvalidParams),
+    #[error("`{field}` must be {expected}")]
+    InvalidStart { field: &'static str, expected: &'static str },
+    #[error("the thread already has an unfinished mission, {0}")]
+    ThreadBusy(MissionId),
+    #[error("this Idempotency-Key was used before with another body")]
+    IdempotencyConflict,
+    #[error("the queue is full: the limit `queued_missions` is {0}")]
+    QueueFull(u32),
+    #[error("this node has no room for another stream: the limit `viewers` is {0}")]
+    TooManyViewers(usize),
+    #[error("the cursor is past the end of the log, whose last seq is {0}")]
+    CursorPastEnd(u64),
+    #[error("the mission did not answer in time; send the request again, with the same Idempotency-Key if it had one")]
+    Unresponsive,
+    #[error("the server is shutting down")]
+    ShuttingDown,
+}
+
+impl Reason {
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::NoSuchMission => "mission_not_found",
+            Self::Refused(refusal) => match refusal {
+                Refusal::Finished(_) => "mission_finished",
+                Refusal::Managed => "mission_managed",
+                Refusal::Superseded => "attempt_superseded",
+                Refusal::NotOwner => "forbidden",
+                Refusal::NotResumable(_) => "not_resumable",
+                Refusal::UnknownInput(_) => "input_not_found",
+                Refusal::AlreadyAnswered(_) => "input_answered",
+                Refusal::TooManyInputs(_) => "too_many_inputs",
+                Refusal::EventTooLarge { .. } => "event_too_large",
+                Refusal::MissionTooLarge(_) => "mission_too_large",
+                Refusal::ReservedErrorId(_) => "invalid_event",
+            },
+            Self::Store(StoreError::Unavailable(_)) => "store_unavailable",
+            Self::Store(StoreError::Corrupt(_)) => "mission_corrupt",
+            Self::UnknownAgent { .. } => "unknown_agent",
+            Self::InvalidParams(_) => "invalid_params",
+            Self::InvalidStart { .. } => "invalid_request",
+            Self::ThreadBusy(_) => "thread_busy",
+            Self::IdempotencyConflict => "idempotency_conflict",
+            Self::QueueFull(_) => "queue_full",
+            Self::TooManyViewers(_) => "too_many_viewers",
+            Self::CursorPastEnd(_) => "invalid_cursor",
+            Self::Unresponsive => "overloaded",
+            Self::ShuttingDown => "shutting_down",
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! What the parts of one running server share.
+
+use super::{
+    Agent, AgentOptions, Limits, Reason,
+    actor::{Directory, MissionHandle},
+    registry::Registry,
+    stream::ViewerCount,
+};
+use crate::{
+    event::{Batch, Event, MissionId},
+    mission::Fold,
+    store::{Store, StoreError, StoredMission},
+};
+use actix::{Addr, System};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+use tokio::sync::OnceCell;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+/// A stopped agent gets 6 s, and the process has promised to be gone in 10.
+const SHUTDOWN_AGENTS: Duration = Duration::from_secs(7);
+const SHUTDOWN_STORE: Duration = Duration::from_secs(2);
+
+pub struct RegisteredAgent {
+    pub agent: Arc<dyn Agent>,
+    pub options: AgentOptions,
+}
+
+pub struct Node {
+    pub store: Box<dyn Store>,
+    pub limits: Limits,
+    pub agents: BTreeMap<String, Arc<RegisteredAgent>>,
+    pub default_agent: Option<String>,
+    pub directory: Directory,
+    pub registry: OnceLock<Addr<Registry>>,
+    pub viewers: ViewerCount,
+    /// Agents run here, where one that blocks cannot hold up an actor.
+    pub agent_threads: tokio::runtime::Handle,
+    /// One for each mission that holds a slot.
+    pub runners: TaskTracker,
+    pub stopping: CancellationToken,
+    pub stopped: OnceCell<()>,
+    pub system: System,
+}
+
+impl Node {
+    pub fn mission(self: &Arc<Self>, id: MissionId) -> Arc<MissionHandle> {
+        self.directory.open(self, id)
+    }
+
+    pub fn check_running(&self) -> Result<(), Reason> {
+        if self.stopping.is_cancelled() { Err(Reason::ShuttingDown) } else { Ok(()) }
+    }
+
+    /// Reads on in a log that is known to go beyond `after`.
+    pub async fn read_more(&self, id: MissionId, after: u64, enough_bytes: usize) -> Result<Vec<Arc<Batch>>, Reason> {
+        let batches = self.store.read(id, after, enough_bytes).await?;
+        let starts = batches.iter().map(|batch| batch.first_seq());
+        let reached = [after].into_iter().chain(batches.iter().map(|batch| batch.last_seq()));
+        match starts.zip(reached).find(|(start, reached)| *start > reached + 1) {
+            Some((_, reached)) => {
+                Err(StoreError::Corrupt(format!("the stored log has a gap after seq {reached}")).into())
+            }
+            None if batches.is_empty() => Err(Reason::NoSuchMission),
+            None => Ok(batches),
+        }
+    }
+
+    pub async fn read_event(&self, id: MissionId, seq: u64) -> Result<Event, Reason> {
+        let batches = self.read_more(id, seq - 1, 1).await?;
+        batches[0].records_after(seq - 1).next().map(|record| record.to_event()).ok_or(Reason::NoSuchMission)
+    }
+
+    /// The fold to replay the log from: the stored one, or that of the first batch if the stored one is unreadable.
+    pub async fn stored_or_first_fold(&self, stored: &StoredMission) -> Result<Fold, Reason> {
+        if let Some(fold) = &stored.fold {
+            return Ok(fold.clone());
+        }
+        let first = Fold::begin(&self.read_more(stored.id, 0, 1).await?[0]);
+        Ok(first.ok_or_else(|| StoreError::Corrupt("the stored mission-created is damaged".to_owned()))?)
+    }
+
+    pub fn begin_shutdown(&self) {
+        self.stopping.cancel();
+        self.runners.close();
+        self.directory.close_feeds();
+    }
+
+    pub async fn shutdown(&self) {
+        let shut_down = async {
+            self.begin_shutdown();
+            if tokio::time::timeout(SHUTDOWN_AGENTS, self.runners.wait()).await.is_err() {
+                tracing::warn!(
+                    missions = self.runners.len(),
+                    "shutting down before every agent's events are committed"
+                );
+            }
+            if tokio::time::timeout(SHUTDOWN_STORE, self.store.close()).await.is_err() {
+                tracing::warn!("shutting down before the store has closed");
+            }
+            self.system.stop();
+        };
+        self.stopped.get_or_init(|| shut_down).await;
+    }
+}

@@ -1,0 +1,72 @@
+//! What can be done to a mission that exists. Each is one message to its actor, and returns once that is durable.
+
+use super::{Error, Reason, Runtime, actor::Request};
+use crate::{
+    event::{Json, MissionId, NewEvent},
+    mission::{Caller, Command, Outcome, Seqs, Status},
+    store::IdempotencyKey,
+};
+
+impl Runtime {
+    /// Stops an unfinished mission for good. Aborting it again changes nothing and succeeds.
+    pub async fn abort(&self, id: MissionId, reason: Option<&str>) -> Result<(), Error> {
+        Ok(self.abort_as(Caller::default(), id, reason.map(str::to_owned)).await.map(drop)?)
+    }
+
+    pub(crate) async fn abort_as(
+        &self,
+        caller: Caller,
+        id: MissionId,
+        reason: Option<String>,
+    ) -> Result<Status, Reason> {
+        self.command(id, Command::Abort { reason: reason.filter(|reason| !reason.trim().is_empty()), caller }).await
+    }
+
+    /// Logs the events of an outside agent.
+    pub(crate) async fn emit(
+        &self,
+        id: MissionId,
+        events: Vec<NewEvent>,
+        key: Option<IdempotencyKey>,
+    ) -> Result<Seqs, Reason> {
+        match self
+            .node
+            .mission(id)
+            .ask(Request { command: Command::Emit { events, attempt: None }, key, lease: None })
+            .await?
+        {
+            (Outcome::Logged(seqs), _) => Ok(seqs),
+            _ => Ok(Seqs::default()),
+        }
+    }
+
+    pub(crate) async fn heartbeat(&self, id: MissionId) -> Result<Status, Reason> {
+        self.command(id, Command::Heartbeat).await
+    }
+
+    pub(crate) async fn answer(
+        &self,
+        caller: Caller,
+        id: MissionId,
+        input_id: String,
+        value: Json,
+    ) -> Result<Status, Reason> {
+        self.command(id, Command::Answer { input_id, value, caller }).await
+    }
+
+    pub(crate) async fn resume(&self, id: MissionId) -> Result<Status, Reason> {
+        let (_, fold) = self.node.mission(id).ask(Command::Resume).await?;
+        fold.identity.agent.iter().for_each(|agent| self.node.request_dispatch(agent));
+        Ok(fold.status())
+    }
+
+    /// Succeeds if the store can be written, and the server is not shutting down.
+    pub(crate) async fn check_ready(&self) -> Result<(), Reason> {
+        self.node.check_running()?;
+        Ok(self.node.store.probe().await?)
+    }
+
+    async fn command(&self, id: MissionId, command: Command) -> Result<Status, Reason> {
+        Ok(self.node.mission(id).ask(command).await?.1.status())
+    }
+}

@@ -1,0 +1,91 @@
+use crate::mission::SizeLimits;
+use serde::Deserialize;
+use std::time::Duration;
+
+/// How the runtime offers and runs one agent.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct AgentOptions {
+    /// What it does, for people.
+    pub description: String,
+    /// Words that ask for it in a chat, beside its name.
+    pub triggers: Vec<String>,
+    /// The phases that progress is measured against, unless a start brings its own.
+    pub phases: Vec<String>,
+    /// How often a mission is tried. The default is 1, since a retry repeats side effects.
+    pub max_attempts: u32,
+    /// Whether a mission that a restart interrupted runs again by itself. By default it is paused.
+    pub resume_on_restart: bool,
+    /// How many of its missions run at once; further ones are queued. The default is 16.
+    pub max_running: u32,
+    /// How long one attempt may take, not counting the time in which it awaits input.
+    pub timeout: Option<Duration>,
+    /// What a new mission does to an unfinished one on its thread.
+    pub when_busy: WhenBusy,
+}
+
+impl Default for AgentOptions {
+    fn default() -> Self {
+        Self {
+            description: String::new(),
+            triggers: Vec::new(),
+            phases: Vec::new(),
+            max_attempts: 1,
+            resume_on_restart: false,
+            max_running: 16,
+            timeout: None,
+            when_busy: WhenBusy::Reject,
+        }
+    }
+}
+
+/// What happens to a start on a thread that has an unfinished mission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WhenBusy {
+    /// The new mission is refused.
+    Reject,
+    /// The old mission is aborted.
+    Abort,
+}
+
+/// What the server refuses. Each refusal names its limit.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The size of one event.
+    pub event_bytes: usize,
+    /// The size of a request's body.
+    pub body_bytes: usize,
+    /// How long a request's body may take to arrive.
+    pub body_seconds: u64,
+    /// The size of a mission's log. Its ending always fits.
+    pub mission_bytes: u64,
+    /// Missions that wait for a slot, of all agents together.
+    pub queued_missions: u32,
+    /// Open streams on this node.
+    pub viewers: usize,
+    /// How long a viewer may accept no bytes before it is dropped.
+    pub stalled_viewer_seconds: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            event_bytes: 4 << 20,
+            body_bytes: 16 << 20,
+            body_seconds: 30,
+            mission_bytes: 4 << 30,
+            queued_missions: 10_000,
+            viewers: 15_000,
+            stalled_viewer_seconds: 60,
+        }
+    }
+}
+
+impl Limits {
+    pub(super) fn sizes(&self) -> SizeLimits {
+        SizeLimits { event_bytes: self.event_bytes, mission_bytes: self.mission_bytes }
+    }
+}

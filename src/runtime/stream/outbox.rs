@@ -1,0 +1,111 @@
+//! The hand-over from a subscriber to its HTTP response, which live on one thread.
+//!
+//! It holds one write, and is filled only when the response asks for more. A viewer that does not read therefore
+//! queues nothing: it only falls behind.
+
+use crate::sse::FrameSink;
+use bytes::Bytes;
+use futures::Stream;
+use std::{
+    cell::Cell,
+    io,
+    pin::Pin,
+    rc::Rc,
+    task::{Context, Poll, Waker},
+};
+
+#[derive(Default)]
+struct Slot {
+    frames: Cell<Option<Bytes>>,
+    /// The response has found the slot empty, and waits.
+    hungry: Cell<bool>,
+    response: Cell<Option<Waker>>,
+    /// Called when the response next asks for more, or goes away.
+    on_demand: Cell<Option<Box<dyn Fn()>>>,
+    demand_wanted: Cell<bool>,
+    closed: Cell<bool>,
+}
+
+impl Slot {
+    fn wake_response(&self) {
+        self.response.take().into_iter().for_each(Waker::wake);
+    }
+
+    fn call_subscriber(&self) {
+        let on_demand = self.on_demand.take();
+        on_demand.iter().for_each(|call| call());
+        self.on_demand.set(on_demand);
+    }
+}
+
+/// The subscriber's end. Dropping it ends the response cleanly, after any frames that it still holds.
+pub struct Outbox(Rc<Slot>);
+
+/// The response's end: the bytes of one viewer's stream. Dropping it stops its subscriber, and does nothing else.
+pub struct ViewerStream(Rc<Slot>);
+
+pub fn pair(on_demand: impl Fn() + 'static) -> (Outbox, ViewerStream) {
+    let slot = Rc::new(Slot { on_demand: Cell::new(Some(Box::new(on_demand))), ..Slot::default() });
+    (Outbox(slot.clone()), ViewerStream(slot))
+}
+
+impl Outbox {
+    pub fn has_room(&self) -> bool {
+        self.0.hungry.get()
+    }
+
+    pub fn call_when_room(&self) {
+        self.0.demand_wanted.set(true);
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.0.closed.get()
+    }
+}
+
+impl FrameSink for Outbox {
+    fn send(&mut self, frames: Bytes) -> io::Result<()> {
+        if self.is_abandoned() {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        if !self.0.hungry.replace(false) {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
+        self.0.frames.set(Some(frames));
+        self.0.wake_response();
+        Ok(())
+    }
+}
+
+impl Drop for Outbox {
+    fn drop(&mut self) {
+        self.0.closed.set(true);
+        self.0.wake_response();
+    }
+}
+
+impl Stream for ViewerStream {
+    type Item = Bytes;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {
+        let slot = &self.0;
+        match slot.frames.take() {
+            None if !slot.closed.get() => {
+                slot.hungry.set(true);
+                slot.response.set(Some(cx.waker().clone()));
+                if slot.demand_wanted.replace(false) {
+                    slot.call_subscriber();
+                }
+                Poll::Pending
+            }
+            frames => Poll::Ready(frames),
+        }
+    }
+}
+
+impl Drop for ViewerStream {
+    fn drop(&mut self) {
+        self.0.closed.set(true);
+        self.0.call_subscriber();
+    }
+}

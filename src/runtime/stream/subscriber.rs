@@ -1,0 +1,148 @@
+//! The subscriber actor: one for each open stream, holding that stream's one [`SseWriter`].
+
+use super::{
+    outbox::{self, Outbox, ViewerStream},
+    reader::{Reader, Step},
+    relay::{self, Membership},
+    tail::Chunk,
+};
+use crate::{event::Batch, runtime::Reason, sse::SseWriter, store::StoreError};
+use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, WrapFuture};
+use futures::future::LocalBoxFuture;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+/// Proxies close a connection that has been silent for long.
+pub const KEEP_ALIVE: Duration = Duration::from_secs(15);
+const STORE_RETRY: Duration = Duration::from_millis(500);
+
+/// Reads the mission's batches after a `seq`. It is all that a subscriber has of the store.
+pub type ReadPage = Box<dyn Fn(u64) -> LocalBoxFuture<'static, Result<Vec<Arc<Batch>>, Reason>>>;
+
+/// There may be something to write: the mission has committed, or the response has room again or is gone.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Deliver;
+
+pub struct Subscriber {
+    writer: SseWriter<Outbox>,
+    reader: Reader,
+    read_page: ReadPage,
+    /// A page that arrived while a comment was taking up the outbox.
+    held: Option<Chunk>,
+    reading: bool,
+    written_at: Instant,
+    stall_limit: Duration,
+    _membership: Membership,
+}
+
+impl Subscriber {
+    pub fn spawn(reader: Reader, read_page: ReadPage, stall_limit: Duration) -> ViewerStream {
+        let ctx = Context::<Self>::new();
+        let address = ctx.address();
+        let membership = relay::join(reader.feed(), address.clone());
+        let (outbox, stream) = outbox::pair(move || address.do_send(Deliver));
+        let writer = SseWriter::new(outbox);
+        ctx.run(Self {
+            writer,
+            reader,
+            read_page,
+            held: None,
+            reading: false,
+            written_at: Instant::now(),
+            stall_limit,
+            _membership: membership,
+        });
+        stream
+    }
+
+    fn deliver(&mut self, ctx: &mut Context<Self>) {
+        while !self.writer.is_closed() && !self.writer.get_ref().is_abandoned() {
+            if self.reading {
+                return;
+            }
+            if !self.writer.get_ref().has_room() {
+                if self.held.is_some() || self.reader.has_news() {
+                    self.writer.get_ref().call_when_room();
+                }
+                return;
+            }
+            match self.held.take().map_or_else(|| self.reader.next(), Step::Frames) {
+                Step::Frames(chunk) if chunk.frames.is_empty() => {}
+                Step::Frames(chunk) => {
+                    self.written_at = Instant::now();
+                    // A failure closes the writer, which ends this loop.
+                    let _ = self.writer.write_encoded(chunk.frames, chunk.frame_count);
+                }
+                Step::Behind(after) => self.read_from_store(after, ctx),
+                Step::UpToDate => return,
+                Step::End => self.writer.close(),
+            }
+        }
+        ctx.stop();
+    }
+
+    fn read_from_store(&mut self, after: u64, ctx: &mut Context<Self>) {
+        self.reading = true;
+        let page = (self.read_page)(after);
+        let page = async move {
+            match page.await {
+                // The stream stays open while the store is away.
+                Err(Reason::Store(StoreError::Unavailable(_))) => tokio::time::sleep(STORE_RETRY).await,
+                page => return page,
+            }
+            Ok(Vec::new())
+        };
+        ctx.spawn(page.into_actor(self).map(|page, subscriber, ctx| {
+            match page {
+                Ok(batches) => subscriber.held = Some(subscriber.reader.project(&batches)),
+                Err(error) => {
+                    tracing::warn!(mission = %subscriber.reader.feed().id(), %error, "a stream cannot go on");
+                    subscriber.writer.close();
+                }
+            }
+            subscriber.reading = false;
+            subscriber.deliver(ctx);
+        }));
+    }
+
+    /// Keeps a quiet stream open, and drops a stalled one.
+    fn check_on_viewer(&mut self, ctx: &mut Context<Self>) {
+        // The socket's own timeout comes first, and unlike this it can tell a slow reader from a stalled one.
+        let stall_limit = self.stall_limit.saturating_mul(2);
+        let (silence, has_room) = (self.written_at.elapsed(), self.writer.get_ref().has_room());
+        if !has_room && silence >= stall_limit {
+            return ctx.stop();
+        }
+        if has_room && silence >= KEEP_ALIVE {
+            self.written_at = Instant::now();
+            let _ = self.writer.keep_alive();
+        }
+        let until_comment = KEEP_ALIVE.checked_sub(self.written_at.elapsed()).unwrap_or(KEEP_ALIVE);
+        ctx.run_later(until_comment.min(stall_limit).max(Duration::from_millis(1)), Self::check_on_viewer);
+    }
+}
+
+impl Actor for Subscriber {
+    type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        ctx.run_later(KEEP_ALIVE.min(self.stall_limit), Self::check_on_viewer);
+        self.deliver(ctx);
+    }
+
+    fn stopped(&mut self, _: &mut Context<Self>) {
+        let (frames, bytes) = (self.writer.events_written(), self.writer.bytes_written());
+        tracing::debug!(mission = %self.reader.feed().id(), frames, bytes, "a stream closed");
+    }
+}
+
+impl Handler<Deliver> for Subscriber {
+    type Result = ();
+
+    fn handle(&mut self, _: Deliver, ctx: &mut Context<Self>) {
+        self.deliver(ctx);
+    }
+}

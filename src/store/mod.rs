@@ -1,0 +1,73 @@
+//! Durable storage. [`Store`] states the contract, and `suite` holds every implementation to it.
+
+mod error;
+mod records;
+pub mod sqlite;
+#[cfg(test)]
+mod suite;
+
+pub use error::{OpenError, StoreError};
+pub use records::*;
+
+use crate::event::{Batch, MissionId};
+use async_trait::async_trait;
+use std::sync::Arc;
+
+/// Keeps the logs, and enforces the rules that span missions.
+///
+/// A write is all or nothing. `Ok` means that it is synced to disk, and `Err` that none of it was written.
+/// A read sees every write that has returned, and none that is not yet synced.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Whether other nodes write too, so that what this one remembers of a log may be out of date.
+    fn is_shared(&self) -> bool;
+
+    /// Creates a mission unless, in this order, its start key is known, its thread has that run id, its thread has
+    /// an unfinished mission, or it would have to join a full queue.
+    async fn create(&self, mission: NewMission) -> Result<Created, StoreError>;
+
+    /// Extends a log, if it still ends where the writer believes.
+    async fn append(&self, append: Append) -> Result<Appended, StoreError>;
+
+    /// Holds off other nodes' appends to one mission, so that a writer who was behind can catch up and be next.
+    async fn lock(&self, id: MissionId) -> Result<Box<dyn LogLock>, StoreError>;
+
+    /// The batches from the one that holds `after + 1`: at least one if there is any, and no more once `enough_bytes`
+    /// have been read.
+    async fn read(&self, id: MissionId, after: u64, enough_bytes: usize) -> Result<Vec<Arc<Batch>>, StoreError>;
+
+    async fn get(&self, id: MissionId) -> Result<Option<StoredMission>, StoreError>;
+
+    /// Newest first.
+    async fn list(&self, filter: ListFilter) -> Result<Vec<StoredMission>, StoreError>;
+
+    /// The receipts that exist among these idempotency keys.
+    async fn receipts(&self, id: MissionId, keys: Vec<String>) -> Result<Vec<Receipt>, StoreError>;
+
+    /// Leases the agent's oldest missions that want a runner and have none, until `max_running` are leased.
+    async fn claim(&self, agent: &str, max_running: u32) -> Result<Vec<Claim>, StoreError>;
+
+    /// Frees a slot. A lease that has been lost frees nothing.
+    async fn release(&self, claim: Claim) -> Result<(), StoreError>;
+
+    /// The agents of missions that want a runner and have none.
+    async fn waiting_agents(&self) -> Result<Vec<String>, StoreError>;
+
+    /// Missions whose heartbeat deadline has passed.
+    async fn overdue(&self, limit: u32) -> Result<Vec<MissionId>, StoreError>;
+
+    /// Gives every outside agent a full period again, after a time in which it could not have been heard.
+    async fn renew_deadlines(&self) -> Result<(), StoreError>;
+
+    /// Succeeds if the store can be written now.
+    async fn probe(&self) -> Result<(), StoreError>;
+
+    /// Finishes what is under way, and gives up the database and any leases.
+    async fn close(&self);
+}
+
+/// See [`Store::lock`]. Dropping it lets the others go on.
+#[async_trait]
+pub trait LogLock: Send {
+    async fn append(self: Box<Self>, append: Append) -> Result<Appended, StoreError>;
+}

@@ -1,0 +1,58 @@
+//! Reads run on threads and connections of their own, so that they never wait for a commit or hold one up.
+
+use super::closed;
+use crate::store::StoreError;
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use std::{
+    io,
+    sync::{Arc, mpsc},
+    thread,
+};
+use tokio::sync::oneshot;
+
+type Query = Box<dyn FnOnce(&Connection) + Send>;
+
+/// The queue needs no bound of its own: each caller waits for its reply.
+pub struct Readers {
+    queue: Mutex<Option<mpsc::Sender<Query>>>,
+    /// Each resolves when its thread has closed its connection.
+    stopped: Mutex<Vec<oneshot::Receiver<()>>>,
+}
+
+impl Readers {
+    pub fn start(connections: Vec<Connection>) -> io::Result<Self> {
+        let (queue, queries) = mpsc::channel::<Query>();
+        let queries = Arc::new(Mutex::new(queries));
+        let start = |db: Connection| {
+            let (queries, (running, stopped)) = (queries.clone(), oneshot::channel());
+            thread::Builder::new().name("sqlite-reader".to_owned()).spawn(move || {
+                std::iter::from_fn(|| queries.lock().recv().ok()).for_each(|query| query(&db));
+                drop((db, running));
+            })?;
+            Ok(stopped)
+        };
+        let stopped = connections.into_iter().map(start).collect::<io::Result<_>>()?;
+        Ok(Self { queue: Mutex::new(Some(queue)), stopped: Mutex::new(stopped) })
+    }
+
+    pub async fn run<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let (reply, replied) = oneshot::channel();
+        let query: Query = Box::new(move |db| {
+            if !reply.is_closed() {
+                let _ = reply.send(query(db));
+            }
+        });
+        self.queue.lock().as_ref().and_then(|queue| queue.send(query).ok()).ok_or_else(closed)?;
+        replied.await.map_err(|_| closed())?
+    }
+
+    pub async fn close(&self) {
+        self.queue.lock().take();
+        let stopped = std::mem::take(&mut *self.stopped.lock());
+        futures::future::join_all(stopped).await;
+    }
+}

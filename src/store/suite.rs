@@ -1,0 +1,246 @@
+//! The tests that every store has to pass.
+
+use super::*;
+use crate::{
+    event::{BatchWriter, ingest},
+    mission::{Caller, Charter, Command, Draft, Fold, Seqs, SizeLimits, Status},
+};
+use chrono::Utc;
+use std::time::Duration;
+
+/// Declares each test of the suite for the store that `$fresh` opens, which also returns what keeps that alive.
+macro_rules! store_suite {
+    ($fresh:ident $(, #[$attribute:meta])?) => {
+        crate::store::suite::store_suite!(@each $fresh [$(#[$attribute])?]
+            a_log_reads_back_byte_for_byte_in_bounded_pages
+            of_appends_that_race_for_one_position_exactly_one_lands
+            a_writer_that_was_behind_appends_under_the_lock
+            a_receipt_exists_exactly_if_its_events_do
+            a_start_key_is_per_token_and_comes_before_the_thread_rules
+            a_thread_has_one_unfinished_mission_and_remembers_its_runs
+            slots_go_to_the_oldest_missions_and_are_held_until_released
+            a_full_queue_refuses_only_missions_that_would_wait
+            an_attempt_writes_only_while_its_mission_is_leased
+            the_list_is_newest_first_filtered_and_paged
+            a_deadline_passes_until_it_is_cleared
+        );
+    };
+    (@each $fresh:ident $attributes:tt $($test:ident)*) => {
+        $(crate::store::suite::store_suite!(@one $fresh $attributes $test);)*
+    };
+    (@one $fresh:ident [$(#[$attribute:meta])?] $test:ident) => {
+        #[tokio::test]
+        $(#[$attribute])?
+        async fn $test() {
+            let (store, _kept) = $fresh().await;
+            crate::store::suite::$test(&store).await;
+            store.close().await;
+        }
+    };
+}
+pub(crate) use store_suite;
+
+fn new_mission(charter: &Charter) -> NewMission {
+    let mut log = BatchWriter::after(0, Utc::now());
+    log.push(&charter.to_event());
+    let first_batch = log.finish().remove(0);
+    NewMission {
+        fold: Arc::new(Fold::begin(&first_batch).unwrap()),
+        first_batch,
+        key: None,
+        max_running: 2,
+        max_queued: 100,
+    }
+}
+
+fn run_by(agent: &str) -> Charter {
+    Charter { agent: Some(agent.to_owned()), ..Charter::blank() }
+}
+
+async fn create(store: &dyn Store, charter: Charter) -> Fold {
+    let mission = new_mission(&charter);
+    assert!(matches!(store.create(mission.clone()).await.unwrap(), Created::New { .. }));
+    Fold::clone(&mission.fold)
+}
+
+fn decided(fold: &Fold, command: Command) -> (Fold, Append) {
+    let mut draft =
+        Draft::new(fold.clone(), Utc::now(), SizeLimits { event_bytes: usize::MAX, mission_bytes: u64::MAX });
+    draft.decide(&command).unwrap();
+    let (next, batches) = draft.finish();
+    let summary = Some(Summary::of(&next));
+    let append = Append {
+        id: fold.id(),
+        after: fold.last_seq,
+        batches,
+        summary,
+        receipts: vec![],
+        deadline: Deadline::Keep,
+        lease: None,
+    };
+    (next, append)
+}
+
+fn emit(body: &str) -> Command {
+    Command::Emit { events: ingest::events(body.as_bytes()).unwrap(), attempt: None }
+}
+
+async fn commit(store: &dyn Store, fold: &Fold, command: Command) -> Fold {
+    let (next, append) = decided(fold, command);
+    assert_eq!(store.append(append).await.unwrap(), Appended::Done);
+    next
+}
+
+async fn abort(store: &dyn Store, fold: &Fold) -> Fold {
+    commit(store, fold, Command::Abort { reason: None, caller: Caller::default() }).await
+}
+
+pub async fn a_log_reads_back_byte_for_byte_in_bounded_pages(store: &dyn Store) {
+    let fold = create(store, Charter::blank()).await;
+    let event = format!(r#"{{"type":"a","data":{{"z":1.10,"a":"\u0000é{}"}}}}"#, "x".repeat(30_000));
+    let (next, append) = decided(&fold, emit(&event.repeat(6)));
+    assert_eq!(store.append(append.clone()).await.unwrap(), Appended::Done);
+
+    assert_eq!(store.read(fold.id(), 1, usize::MAX).await.unwrap(), append.batches);
+    assert_eq!(store.read(fold.id(), 4, 1).await.unwrap(), append.batches[1..2]);
+    assert_eq!(store.read(fold.id(), 7, 1).await.unwrap(), []);
+    let stored = store.get(fold.id()).await.unwrap().unwrap();
+    assert_eq!((stored.last_seq, stored.updated_at, stored.fold), (7, next.updated_at, Some(next)));
+    assert!(store.get(MissionId::random()).await.unwrap().is_none());
+    assert_eq!(store.append(Append { id: MissionId::random(), ..append }).await.unwrap(), Appended::NoSuchMission);
+}
+
+pub async fn of_appends_that_race_for_one_position_exactly_one_lands(store: &dyn Store) {
+    let fold = create(store, Charter::blank()).await;
+    let appends: Vec<_> = (1..=8).map(|count| decided(&fold, emit(&r#"{"type":"a"}"#.repeat(count))).1).collect();
+    let results =
+        futures::future::try_join_all(appends.iter().map(|append| store.append(append.clone()))).await.unwrap();
+    let landed: Vec<_> = appends.iter().zip(results).filter(|(_, result)| *result != Appended::Behind).collect();
+    assert_eq!(landed.len(), 1);
+    assert_eq!(store.read(fold.id(), 1, usize::MAX).await.unwrap(), landed[0].0.batches);
+}
+
+pub async fn a_writer_that_was_behind_appends_under_the_lock(store: &dyn Store) {
+    let stale = create(store, Charter::blank()).await;
+    let current = commit(store, &stale, emit(r#"{"type":"a"}"#)).await;
+    for (fold, expected) in [(stale, Appended::Behind), (current, Appended::Done)] {
+        let lock = store.lock(fold.id()).await.unwrap();
+        assert_eq!(store.read(fold.id(), 1, 1).await.unwrap().len(), 1);
+        assert_eq!(lock.append(decided(&fold, emit(r#"{"type":"b"}"#)).1).await.unwrap(), expected);
+    }
+}
+
+pub async fn a_receipt_exists_exactly_if_its_events_do(store: &dyn Store) {
+    let (fold, other) = (create(store, Charter::blank()).await, create(store, Charter::blank()).await);
+    let seqs = Seqs { first_seq: Some(2), last_seq: Some(2) };
+    let receipts = ["landed", "behind"].map(|key| Receipt { key: IdempotencyKey::new(key.to_owned(), b"body"), seqs });
+    for receipt in &receipts {
+        let append = decided(&fold, emit(r#"{"type":"a"}"#)).1;
+        store.append(Append { receipts: vec![receipt.clone()], ..append }).await.unwrap();
+    }
+    let keys = vec!["landed".to_owned(), "behind".to_owned()];
+    assert_eq!(store.receipts(fold.id(), keys.clone()).await.unwrap(), receipts[..1]);
+    assert_eq!(store.receipts(other.id(), keys).await.unwrap(), []);
+}
+
+pub async fn a_start_key_is_per_token_and_comes_before_the_thread_rules(store: &dyn Store) {
+    let start = |token: &str, thread: &str, body: &[u8]| NewMission {
+        key: Some(IdempotencyKey::new("k".to_owned(), body)),
+        ..new_mission(&Charter {
+            started_by: Some(token.to_owned()),
+            thread_id: Some(thread.to_owned()),
+            ..run_by("a")
+        })
+    };
+    let first = start("first", "t", b"1");
+    let (id, status) = (first.fold.id(), Status::Executing);
+    assert_eq!(store.create(first).await.unwrap(), Created::New { status });
+    assert_eq!(store.create(start("first", "t", b"1")).await.unwrap(), Created::Repeat { id, status });
+    assert_eq!(store.create(start("first", "t", b"2")).await.unwrap(), Created::KeyConflict);
+    assert_eq!(store.create(start("second", "u", b"2")).await.unwrap(), Created::New { status });
+}
+
+pub async fn a_thread_has_one_unfinished_mission_and_remembers_its_runs(store: &dyn Store) {
+    let run = |run: &str| Charter { thread_id: Some("t".to_owned()), run_id: Some(run.to_owned()), ..Charter::blank() };
+    let first = create(store, run("1")).await;
+    assert_eq!(store.create(new_mission(&run("2"))).await.unwrap(), Created::ThreadBusy(first.id()));
+    abort(store, &first).await;
+    let racing = (2..10).map(|number| store.create(new_mission(&run(&number.to_string()))));
+    let results = futures::future::try_join_all(racing).await.unwrap();
+    assert_eq!(results.iter().filter(|result| !matches!(result, Created::ThreadBusy(_))).count(), 1);
+    assert_eq!(store.create(new_mission(&run("1"))).await.unwrap(), Created::SameRun(first.id()));
+}
+
+pub async fn slots_go_to_the_oldest_missions_and_are_held_until_released(store: &dyn Store) {
+    let mut folds = Vec::new();
+    for agent in ["a", "a", "a", "a", "b"] {
+        folds.push(create(store, run_by(agent)).await);
+    }
+    let ids = |claims: &[Claim]| claims.iter().map(|claim| claim.id).collect::<Vec<_>>();
+    let claims = futures::future::try_join_all([store.claim("a", 2), store.claim("a", 2)]).await.unwrap().concat();
+    assert_eq!(ids(&claims), [folds[0].id(), folds[1].id()]);
+
+    abort(store, &folds[0]).await;
+    abort(store, &folds[2]).await;
+    assert!(store.get(folds[0].id()).await.unwrap().unwrap().has_runner);
+    assert_eq!(store.claim("a", 2).await.unwrap(), []);
+    store.release(claims[0]).await.unwrap();
+    assert!(!store.get(folds[0].id()).await.unwrap().unwrap().has_runner);
+    assert_eq!(ids(&store.claim("a", 2).await.unwrap()), [folds[3].id()]);
+    assert_eq!(store.waiting_agents().await.unwrap(), ["b"]);
+}
+
+pub async fn a_full_queue_refuses_only_missions_that_would_wait(store: &dyn Store) {
+    let start = async |charter| {
+        store.create(NewMission { max_running: 1, max_queued: 1, ..new_mission(&charter) }).await.unwrap()
+    };
+    let running = create(store, run_by("a")).await;
+    store.claim("a", 1).await.unwrap();
+    commit(store, &running, Command::BeginAttempt { resume_on_restart: false }).await;
+    assert_eq!(start(run_by("a")).await, Created::New { status: Status::Queued });
+    assert_eq!(start(run_by("a")).await, Created::QueueFull);
+    assert_eq!(start(run_by("b")).await, Created::New { status: Status::Executing });
+    assert_eq!(start(Charter::blank()).await, Created::New { status: Status::Planning });
+}
+
+pub async fn an_attempt_writes_only_while_its_mission_is_leased(store: &dyn Store) {
+    let fold = create(store, run_by("a")).await;
+    let claim = store.claim("a", 1).await.unwrap()[0];
+    let begin = |fold| decided(fold, Command::BeginAttempt { resume_on_restart: true });
+    let (next, append) = begin(&fold);
+    assert_eq!(store.append(Append { lease: Some(claim.lease), ..append }).await.unwrap(), Appended::Done);
+    store.release(claim).await.unwrap();
+    assert_eq!(store.append(Append { lease: Some(claim.lease), ..begin(&next).1 }).await.unwrap(), Appended::LeaseLost);
+}
+
+pub async fn the_list_is_newest_first_filtered_and_paged(store: &dyn Store) {
+    let first = create(store, Charter { thread_id: Some("t'; --".to_owned()), ..run_by("a") }).await;
+    let second = abort(store, &create(store, run_by("a")).await).await.id();
+    let (first, third) = (first.id(), create(store, Charter::blank()).await.id());
+    let any = ListFilter { limit: 10, ..ListFilter::default() };
+    let ids = async |filter| store.list(filter).await.unwrap().iter().map(|mission| mission.id).collect::<Vec<_>>();
+
+    let page = store.list(ListFilter { limit: 2, ..any.clone() }).await.unwrap();
+    assert_eq!(page.iter().map(|mission| mission.id).collect::<Vec<_>>(), [third, second]);
+    assert_eq!(ids(ListFilter { before: Some(page[1].position), ..any.clone() }).await, [first]);
+    assert_eq!(ids(ListFilter { agent: Some("a".to_owned()), ..any.clone() }).await, [second, first]);
+    assert_eq!(ids(ListFilter { thread_id: Some("t'; --".to_owned()), ..any.clone() }).await, [first]);
+    assert_eq!(ids(ListFilter { statuses: vec![Status::Aborted, Status::Planning], ..any }).await, [third, second]);
+}
+
+pub async fn a_deadline_passes_until_it_is_cleared(store: &dyn Store) {
+    let every = |seconds| Charter { heartbeat_seconds: serde_json::Number::from_f64(seconds), ..Charter::blank() };
+    let (silent, _patient) = (create(store, every(0.001)).await, create(store, every(3600.0)).await);
+    let set = async |deadline| store.append(Append { deadline, ..decided(&silent, Command::Read).1 }).await.unwrap();
+    let becomes_overdue = async || {
+        while store.overdue(10).await.unwrap() != [silent.id()] {
+            tokio::task::yield_now().await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(10), becomes_overdue()).await.unwrap();
+    set(Deadline::Clear).await;
+    store.renew_deadlines().await.unwrap();
+    assert_eq!(store.overdue(10).await.unwrap(), []);
+    set(Deadline::Renew).await;
+    tokio::time::timeout(Duration::from_secs(10), becomes_overdue()).await.unwrap();
+}
