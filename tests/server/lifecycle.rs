@@ -76,10 +76,11 @@ async fn an_address_in_use_is_refused_by_name() {
 
 #[tokio::test]
 async fn a_database_from_a_newer_release_is_refused_untouched() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("future.db");
-    let schema = "CREATE TABLE novelties (name TEXT); PRAGMA user_version = 9999";
-    rusqlite::Connection::open(&path).unwrap().execute_batch(schema).unwrap();
+    let mut server = Setup::new().flag("--db", "future.db").start().await;
+    server.record().await;
+    server.stop(Signal::SIGTERM).await;
+    let path = server.path("future.db");
+    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 9999).unwrap();
     let before = fs::read(&path).unwrap();
 
     let stderr = Setup::new().flag("--db", path.to_str().unwrap()).refusal().await;
