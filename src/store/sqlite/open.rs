@@ -1,7 +1,7 @@
 //! Takes the file, checks whose it is, and brings its format up to date.
 
 use crate::store::OpenError;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, config::DbConfig};
 use std::{
     error::Error,
     fs::{File, TryLockError},
@@ -32,7 +32,10 @@ fn prepare(path: &Path) -> Result<Database, Box<dyn Error>> {
     let mut writer =
         Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
     let lock = lock(path)?;
+    // A database that is refused must not have its write-ahead log merged on the way out either.
+    writer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     let version = check_format(&writer, path)?;
+    writer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     writer.execute_batch(
         "PRAGMA journal_mode = WAL;
          PRAGMA synchronous = FULL;
@@ -70,10 +73,10 @@ fn check_format(db: &Connection, path: &Path) -> Result<usize, Box<dyn Error>> {
     let owner: i32 = db.pragma_query_value(None, "application_id", |row| row.get(0))?;
     let empty: bool = db.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))?;
     let known = MIGRATIONS.len() as u32;
-    if owner != APPLICATION_ID && !empty {
-        Err(OpenError::Foreign(path.to_owned()).into())
-    } else if found > known {
+    if found > known {
         Err(OpenError::Newer { found, known }.into())
+    } else if owner != APPLICATION_ID && !empty {
+        Err(OpenError::Foreign(path.to_owned()).into())
     } else {
         Ok(found as usize)
     }
