@@ -36,9 +36,13 @@ mod store;
 
 mod runtime;
 
+mod outbound;
+
 pub mod agents;
 
 mod http;
+
+pub mod client;
 
 #[doc(hidden)]
 pub mod cli;
@@ -47,6 +51,7 @@ pub use async_trait::async_trait;
 pub use event::{Event, InvalidEvent, Json, MissionId, NewEvent, payload};
 pub use http::Api;
 pub use mission::{PausedReason, Snapshot, Status};
+pub use outbound::InvalidUrl;
 pub use runtime::{
     Agent, AgentError, AgentOptions, Attempt, Cancellation, EmitError, Error, EventEmitter, InvalidParams, Limits,
     Runtime, RuntimeBuilder, StartRequest, Started, WhenBusy,

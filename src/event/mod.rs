@@ -20,4 +20,4 @@ pub use json::Json;
 pub(crate) use json::{MAX_DEPTH, TooDeep};
 pub use new_event::{InvalidEvent, NewEvent};
 pub use record::Event;
-pub(crate) use record::{Record, format_time};
+pub(crate) use record::{Record, format_time, serialize_time};

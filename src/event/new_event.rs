@@ -1,4 +1,4 @@
-use super::{Fields, Json, MAX_DEPTH, ObjectWriter, TooDeep, ag_ui, format_time, json::compact, kind};
+use super::{Fields, Json, MAX_DEPTH, TooDeep, ag_ui, format_time, json::compact, kind};
 use chrono::{DateTime, Datelike, Utc};
 use serde::Serialize;
 use std::borrow::Cow;
@@ -140,7 +140,7 @@ impl NewEvent {
     }
 
     /// The size that `event_bytes` limits: the type, the payload and any fields beside them.
-    pub(crate) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.kind.len() + self.data.as_str().len() + self.extras.as_ref().map_or(0, |extras| extras.as_str().len())
     }
 
@@ -160,11 +160,6 @@ impl NewEvent {
             out.extend([r#","timestamp":""#, &format_time(timestamp), "\""]);
         }
         out.push_str("}\n");
-    }
-
-    /// The `log` event for a line of text.
-    pub(crate) fn log(level: &str, message: &str) -> Self {
-        Self::unchecked("log", ObjectWriter::new().field("level", level).field("message", message).finish())
     }
 }
 

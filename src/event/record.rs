@@ -1,6 +1,6 @@
 use super::{Fields, Json};
 use chrono::{DateTime, SecondsFormat, Utc};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// An event of a mission's log, as viewers get it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,6 +12,7 @@ pub struct Event {
     /// The payload.
     pub data: Json,
     /// The emitter's time if it gave one, else the server's.
+    #[serde(serialize_with = "serialize_time")]
     pub timestamp: DateTime<Utc>,
     /// The position in the log: 1, 2, 3, without gaps.
     pub seq: u64,
@@ -21,6 +22,10 @@ pub struct Event {
 pub fn format_time(time: DateTime<Utc>) -> String {
     let whole_millis = time.timestamp_subsec_nanos().is_multiple_of(1_000_000);
     time.to_rfc3339_opts(if whole_millis { SecondsFormat::Millis } else { SecondsFormat::AutoSi }, true)
+}
+
+pub fn serialize_time<S: Serializer>(time: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&format_time(*time))
 }
 
 /// One line of a [`super::Batch`]. The envelope's fields have a fixed order, so they are found without parsing JSON.

@@ -1,6 +1,6 @@
-use crate::event::{Json, MissionId, format_time};
+use crate::event::{Json, MissionId, serialize_time};
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// Where a mission stands.
@@ -115,8 +115,4 @@ pub struct Snapshot {
     pub viewers: usize,
     /// Whether its agent is still there, which it may be for a few seconds after an abort; `None` for an outside agent.
     pub agent_running: Option<bool>,
-}
-
-fn serialize_time<S: Serializer>(time: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&format_time(*time))
 }

@@ -22,7 +22,9 @@ mod start;
 mod stream;
 
 pub use agent::{Agent, AgentError, Attempt, Cancellation, InvalidParams};
+pub(crate) use attempt::{GRACE, LINGER};
 pub use builder::RuntimeBuilder;
+pub(crate) use emitter::EventSink;
 pub use emitter::{EmitError, EventEmitter};
 pub use error::Error;
 pub(crate) use error::Reason;

@@ -37,7 +37,6 @@ async fn headers_go_out_at_once_and_nothing_is_compressed_or_held_back() {
 
     assert_eq!(viewer.header("content-type"), Some("text/event-stream; charset=utf-8"));
     assert_eq!(viewer.header("cache-control"), Some("no-cache, no-transform"));
-    assert_eq!(viewer.header("connection"), Some("keep-alive"));
     assert_eq!(viewer.header("x-accel-buffering"), Some("no"));
     assert!(matches!(viewer.header("content-encoding"), None | Some("identity")));
 

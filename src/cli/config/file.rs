@@ -1,8 +1,12 @@
 //! The keys of the config file, and the values that each takes.
 
+use super::agents::AgentTable;
 use crate::Limits;
 use serde::Deserialize;
-use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::{
+    collections::BTreeMap,
+    num::{NonZeroU32, NonZeroU64, NonZeroUsize},
+};
 use toml::Spanned;
 
 #[derive(Deserialize)]
@@ -11,6 +15,8 @@ pub struct File {
     pub listen: Option<String>,
     pub db: Option<String>,
     pub default_agent: Option<Spanned<String>>,
+    #[serde(default)]
+    pub agents: BTreeMap<Spanned<String>, AgentTable>,
     #[serde(default)]
     pub limits: LimitsTable,
 }

@@ -29,9 +29,9 @@ use tracing::Instrument;
 const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(300);
 /// How long an agent may tidy up after its own ending.
-const LINGER: Duration = Duration::from_secs(5);
+pub const LINGER: Duration = Duration::from_secs(5);
 /// How long a cancelled agent has to return. A command's processes are killed after 5 s, so this is longer.
-const GRACE: Duration = Duration::from_secs(6);
+pub const GRACE: Duration = Duration::from_secs(6);
 const STORE_RETRY: Duration = Duration::from_millis(250);
 /// A mission that cannot be run keeps its slot this long, so that it is not claimed again in a tight loop.
 const CORRUPT_RETRY: Duration = Duration::from_secs(5);

@@ -70,14 +70,14 @@ impl AttemptSink {
 
 #[async_trait]
 impl EventSink for AttemptSink {
+    fn max_event_bytes(&self) -> usize {
+        self.node.limits.event_bytes
+    }
+
     async fn send(&self, mut events: Vec<NewEvent>) -> Result<(), EmitError> {
         self.check()?;
         if let Some(ended) = self.ended() {
             return Err(ended);
-        }
-        let limit = self.node.limits.event_bytes;
-        if let Some(size) = events.iter().map(NewEvent::size).find(|size| *size > limit) {
-            return Err(EmitError::TooLarge { size, limit });
         }
         // A shutdown is not an outcome, whatever the agent makes of its signal.
         if self.node.stopping.is_cancelled() {

@@ -41,6 +41,8 @@ pub enum EmitError {
 /// Where an emitter's events go: a mission's actor, or a server far away.
 #[async_trait]
 pub(crate) trait EventSink: Send + Sync {
+    fn max_event_bytes(&self) -> usize;
+
     /// Waits for room in a bounded queue, and keeps the order of the calls.
     async fn send(&self, events: Vec<NewEvent>) -> Result<(), EmitError>;
 
@@ -92,7 +94,16 @@ impl EventEmitter {
 
     /// Emits several events, all or none, which is cheaper than one by one.
     pub async fn emit_all(&self, events: Vec<NewEvent>) -> Result<(), EmitError> {
-        self.sink.send(events).await
+        let limit = self.max_event_bytes();
+        match events.iter().map(NewEvent::size).find(|size| *size > limit) {
+            Some(size) => Err(EmitError::TooLarge { size, limit }),
+            None => self.sink.send(events).await,
+        }
+    }
+
+    /// The largest [`NewEvent::size`] that can be emitted.
+    pub fn max_event_bytes(&self) -> usize {
+        self.sink.max_event_bytes()
     }
 
     /// Waits until every event emitted so far is durable.

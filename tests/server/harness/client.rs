@@ -16,7 +16,7 @@ pub struct Client {
 }
 
 impl Client {
-    pub(super) fn new(address: &str) -> Self {
+    pub fn new(address: &str) -> Self {
         // Fails only when another test has installed it already.
         #[allow(deprecated, reason = "reqwest needs some provider, but these tests speak plain HTTP")]
         let _ = rustls::crypto::ring::default_provider().install_default();

@@ -1,0 +1,135 @@
+//! Any program as an agent: a header on its stdin, events on its stdout.
+
+mod group;
+mod input;
+mod lines;
+mod output;
+
+use crate::{Agent, AgentError, Attempt};
+use async_trait::async_trait;
+use futures::FutureExt;
+use group::ProcessGroup;
+use output::{Output, Pipe};
+use std::{
+    ffi::OsString,
+    io,
+    os::unix::process::ExitStatusExt,
+    path::PathBuf,
+    process::{ExitStatus, Stdio},
+    time::Duration,
+};
+use tokio::process::{Child, Command};
+use tokio_util::sync::CancellationToken;
+
+/// How long a command's children may go on writing after it has exited, before they are stopped.
+const DRAIN: Duration = Duration::from_secs(1);
+/// The server's own secrets, which no command inherits.
+const WITHHELD: [&str; 2] = ["MISSIONS_TOKEN", "MISSIONS_DB"];
+
+/// Runs a program, without a shell, in a process group that does not outlive its attempt or the server.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct CommandAgent {
+    program: PathBuf,
+    args: Vec<OsString>,
+    cwd: Option<PathBuf>,
+    /// `None` withholds a variable.
+    env: Vec<(OsString, Option<OsString>)>,
+}
+
+impl CommandAgent {
+    /// A bare name is looked up in `PATH`.
+    pub fn new(program: impl Into<PathBuf>, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        let agent = Self {
+            program: program.into(),
+            args: args.into_iter().map(Into::into).collect(),
+            cwd: None,
+            env: Vec::new(),
+        };
+        WITHHELD.into_iter().fold(agent, Self::env_remove).env("PYTHONUNBUFFERED", "1").env("MISSIONS_COMMAND", "1")
+    }
+
+    /// The folder that it runs in.
+    pub fn cwd(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cwd: Some(folder.into()), ..self }
+    }
+
+    /// Sets a variable, beside those that it inherits.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.push((name.into(), Some(value.into())));
+        self
+    }
+
+    /// Keeps a variable from it.
+    pub fn env_remove(mut self, name: impl Into<OsString>) -> Self {
+        self.env.push((name.into(), None));
+        self
+    }
+
+    fn spawn(&self) -> io::Result<(ProcessGroup, Child)> {
+        let mut command = Command::new(&self.program);
+        command.args(&self.args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(cwd) = &self.cwd {
+            // Otherwise a missing folder reads as a missing program.
+            std::fs::metadata(cwd)
+                .map_err(|error| io::Error::other(format!("its folder {}: {error}", cwd.display())))?;
+            command.current_dir(cwd);
+        }
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        let group = ProcessGroup::start()?;
+        let child = command.process_group(group.id()).kill_on_drop(true).spawn()?;
+        Ok((group, child))
+    }
+}
+
+#[async_trait]
+impl Agent for CommandAgent {
+    async fn run(&self, attempt: Attempt) -> Result<(), AgentError> {
+        let name = self.program.display();
+        let (group, mut child) = self
+            .spawn()
+            .map_err(|error| AgentError::new(format!("The command `{name}` cannot be started: {error}")))?;
+        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let ((stdin, stdout), stderr) = stdin.zip(stdout).zip(stderr).expect("all three are piped");
+
+        let (questions, asked) = input::questions();
+        let gone = CancellationToken::new();
+        let output = Output { emitter: &attempt.emitter, questions, gone: &gone };
+        let drained =
+            futures::future::join(output.relay(stdout, Pipe::Stdout), output.relay(stderr, Pipe::Stderr)).shared();
+        let supervise = async {
+            let exit = tokio::select! {
+                exit = child.wait() => Some(exit),
+                () = attempt.cancellation.cancelled() => None,
+            };
+            if exit.is_some() {
+                let _ = tokio::time::timeout(DRAIN, drained.clone()).await;
+            }
+            group.stop(&mut child).await;
+            gone.cancel();
+            exit
+        };
+        let (exit, (_, stderr_end)) = tokio::select! {
+            done = futures::future::join(supervise, drained.clone()) => done,
+            never = input::feed(stdin, &attempt, asked) => match never {},
+        };
+        match exit.ok_or_else(|| AgentError::new("The command was stopped"))?? {
+            status if status.success() => Ok(()),
+            status if stderr_end.is_empty() => Err(AgentError::new(format!("`{name}` {}", describe(status)))),
+            status => Err(AgentError::new(format!("`{name}` {}: {stderr_end}", describe(status)))),
+        }
+    }
+}
+
+fn describe(status: ExitStatus) -> String {
+    match status.signal().map(|number| (number, nix::sys::signal::Signal::try_from(number))) {
+        Some((number, Ok(name))) => format!("was killed by signal {number} ({name})"),
+        Some((number, Err(_))) => format!("was killed by signal {number}"),
+        None => format!("exited with code {}", status.code().unwrap_or(-1)),
+    }
+}

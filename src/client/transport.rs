@@ -1,0 +1,96 @@
+//! Requests, their errors, and their repeats.
+
+use super::{Client, ClientError};
+use crate::{Status, outbound::root_cause};
+use bytes::Bytes;
+use reqwest::{Method, RequestBuilder, Response};
+use serde::{Deserialize, de::DeserializeOwned};
+use std::time::{Duration, Instant};
+
+/// Waits a little longer each time, with jitter, so that clients do not all return to a server at once.
+pub(super) struct BackOff(Duration);
+
+impl BackOff {
+    pub fn new() -> Self {
+        Self(Duration::from_millis(50))
+    }
+
+    pub async fn wait(&mut self) {
+        tokio::time::sleep(self.0.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+        self.0 = (self.0 * 2).min(Duration::from_secs(1));
+    }
+}
+
+impl Client {
+    pub(crate) async fn get<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &[(&str, String)],
+    ) -> Result<T, ClientError> {
+        parse(&self.repeat(|| self.request(Method::GET, path).query(query)).await?)
+    }
+
+    pub(super) async fn post<T: DeserializeOwned>(&self, path: &str, body: String) -> Result<T, ClientError> {
+        let (key, body) = (uuid::Uuid::new_v4().to_string(), Bytes::from(body));
+        let request = || {
+            self.request(Method::POST, path).header("Idempotency-Key", &key).header("Content-Type", "application/json")
+        };
+        parse(&self.repeat(|| request().body(body.clone())).await?)
+    }
+
+    pub(super) fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let request = self.http.request(method, format!("{}/{path}", self.url.as_str().trim_end_matches('/')));
+        self.token.iter().fold(request, RequestBuilder::bearer_auth)
+    }
+
+    /// Sends a request once, and makes an error of any status but success.
+    pub(super) async fn send(&self, request: RequestBuilder) -> Result<Response, ClientError> {
+        #[derive(Deserialize)]
+        struct Refusal {
+            error: String,
+            code: String,
+            status: Option<Status>,
+        }
+        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        Err(match response.json().await {
+            Ok(Refusal { code, status: Some(ended), .. }) if code == "mission_finished" => ClientError::Finished(ended),
+            Ok(Refusal { error, code, .. }) => ClientError::Refused { status: status.as_u16(), code, message: error },
+            Err(_) => ClientError::Refused {
+                status: status.as_u16(),
+                code: String::new(),
+                message: format!("the server answered {status}"),
+            },
+        })
+    }
+
+    pub(super) async fn repeat(&self, request: impl Fn() -> RequestBuilder) -> Result<Bytes, ClientError> {
+        let (began, mut back_off) = (Instant::now(), BackOff::new());
+        loop {
+            let exchange =
+                async { self.send(request()).await?.bytes().await.map_err(|error| self.unreachable(&error)) };
+            match exchange.await {
+                Err(error) if error.is_passing() && began.elapsed() < self.patience => back_off.wait().await,
+                result => return result,
+            }
+        }
+    }
+
+    fn unreachable(&self, error: &reqwest::Error) -> ClientError {
+        if error.is_builder() {
+            return ClientError::Refused {
+                status: 400,
+                code: String::new(),
+                message: "the token cannot be sent in a header".to_owned(),
+            };
+        }
+        ClientError::Unreachable { address: self.url.origin().ascii_serialization(), reason: root_cause(error) }
+    }
+}
+
+pub(super) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ClientError> {
+    serde_json::from_slice(body).map_err(|error| ClientError::Unexpected(error.to_string()))
+}
