@@ -1,0 +1,16 @@
+"""Write agents for mission-runtime. The same code runs as a command of the server, or from outside over HTTP."""
+
+from ._async import EventEmitter
+from ._blocking import BlockingEmitter
+from ._errors import MissionAborted, MissionError, RequestRefused, ServerUnreachable
+from ._task import Task
+
+__all__ = [
+    "BlockingEmitter",
+    "EventEmitter",
+    "MissionAborted",
+    "MissionError",
+    "RequestRefused",
+    "ServerUnreachable",
+    "Task",
+]

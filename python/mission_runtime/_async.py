@@ -1,0 +1,88 @@
+"""The emitter for asyncio."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Coroutine
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from typing import Any
+
+from ._base import BaseEmitter
+from ._task import Task
+
+Emitting = Coroutine[Any, Any, None]
+
+
+class EventEmitter(BaseEmitter[Emitting]):
+    """One mission: `async with EventEmitter() as emitter`.
+
+    Leaving the block completes the mission, and an exception fails it. An abort cancels the task that entered the
+    block, and leaves the block as `MissionAborted`.
+    """
+
+    _owner: "asyncio.Task[Any] | None" = None
+    _cancelled_owner = False
+
+    async def __aenter__(self) -> "EventEmitter":
+        link = self._choose_link()
+        try:
+            self._accept(await asyncio.to_thread(link.open))
+        except BaseException:
+            self._cleanup.close()
+            raise
+        self._owner, loop = asyncio.current_task(), asyncio.get_running_loop()
+        self._mailbox.interrupt_with(lambda: loop.call_soon_threadsafe(self._cancel_owner))
+        return self
+
+    async def __aexit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        owner, self._owner = self._owner, None
+        self._mailbox.interrupt_with(None)
+        if sys.version_info >= (3, 11) and owner and self._cancelled_owner:
+            owner.uncancel()
+        with self._cleanup:
+            unsendable = self._post_ending(error)
+            await self.flush()
+            if unsendable:
+                raise unsendable
+
+    async def emit(self, event_type: str, data: object = None) -> None:
+        """Queues an event, and waits only if the queue is full."""
+        await self._wait(self._post(event_type, data))
+
+    async def flush(self) -> None:
+        """Waits until every event so far is durable or, in a command, written to the server's pipe."""
+        await self._wait(self._mailbox.flushed())
+
+    async def checkpoint(self, name: str, state: object) -> None:
+        """Saves `state` as the next attempt's `last_checkpoint`, and flushes."""
+        await self.emit("checkpoint-created", {"name": name, "state": state})
+        await self.flush()
+
+    async def ask(self, input_id: str, prompt: str) -> Any:
+        """Asks a person, and waits for the answer. An `input_id` that was answered before gets that answer."""
+        await self.emit_input_requested(input_id, prompt)
+        await self._wait(self._mailbox.answered(input_id))
+        return self._mailbox.answers[input_id]
+
+    @asynccontextmanager
+    async def task(self, task_id: str, phase: str, name: str) -> AsyncIterator[Task[Emitting]]:
+        """Emits `task-start`, and then `task-complete` or `task-error`."""
+        await self.emit_task_start(task_id, phase, name)
+        task = Task(self, task_id)
+        try:
+            yield task
+        except Exception as error:
+            await task._fail(error)
+            raise
+        await task._complete()
+
+    async def _wait(self, future: Future[None]) -> None:
+        if not future.done():
+            await asyncio.wrap_future(future)
+        elif error := future.exception():
+            await asyncio.sleep(0)  # Takes the cancellation here, and not in the middle of the agent's clean-up.
+            raise error
+
+    def _cancel_owner(self) -> None:
+        if self._owner:
+            self._cancelled_owner = self._owner.cancel()
