@@ -37,9 +37,9 @@ def test_an_agent_that_emits_through_two_kill_9_restarts_has_each_event_logged_e
 def test_a_batch_whose_answer_is_lost_is_not_logged_twice(server, monkeypatch):
     read, lost = HTTPResponse.read, []
 
-    def lose_first_answer(response):
-        body = read(response)
-        if not lost:
+    def lose_first_answer(response, *size):
+        body = read(response, *size)
+        if b"firstSeq" in body and not lost:
             lost.append(body)
             raise ConnectionResetError
         return body
@@ -48,7 +48,7 @@ def test_a_batch_whose_answer_is_lost_is_not_logged_twice(server, monkeypatch):
         monkeypatch.setattr(HTTPResponse, "read", lose_first_answer)
         emitter.emit("tick", 1)
     monkeypatch.undo()
-    assert b"firstSeq" in lost[0]
+    assert lost
     assert server.only_mission().data("tick") == [1]
 
 
