@@ -9,12 +9,6 @@ async fn evolve(server: &Server, params: Value) -> Mission {
     server.start_mission(json!({"agent": "evolve", "params": params})).await
 }
 
-/// Watches until an event of this type is logged, and then leaves.
-async fn wait_for(mission: &Mission, kind: &str) {
-    let frames = mission.watch_with(&format!("?types={kind}")).await.take(1).await;
-    assert_eq!(frames[0].json()["type"], kind, "the mission ended first");
-}
-
 #[tokio::test]
 async fn serve_run_starts_a_mission_and_says_where_to_watch_it() {
     let server = Setup::new().flag("--run", "evolve").start().await;
@@ -23,7 +17,7 @@ async fn serve_run_starts_a_mission_and_says_where_to_watch_it() {
     let ids = server.listed("?agent=evolve").await;
     assert_eq!(ids.len(), 1);
     assert_mentions(&server.stdout(), &[&ids[0]]);
-    wait_for(&server.mission(&ids[0]), "generation-complete").await;
+    server.mission(&ids[0]).wait_for("generation-complete").await;
 }
 
 #[tokio::test]
@@ -81,7 +75,7 @@ async fn an_abort_stops_the_agent_for_good_and_a_bystander_sees_it() {
     let mut server = Server::start().await;
     let mission = evolve(&server, json!({"paceMs": 1_000})).await;
     let bystander = mission.watch().await;
-    wait_for(&mission, "generation-complete").await;
+    mission.wait_for("generation-complete").await;
     assert_fields(&mission.snapshot().await, json!({"status": "executing", "agentRunning": true, "attempt": 1}));
 
     mission.abort().await;
@@ -101,8 +95,8 @@ async fn an_interrupted_search_reaches_the_formula_of_an_undisturbed_one() {
 
     for signal in [Signal::SIGTERM, Signal::SIGKILL] {
         let mission = evolve(&server, json!({"seed": 3, "paceMs": 100})).await;
-        wait_for(&mission, "generation-complete").await;
-        wait_for(&mission, "checkpoint-created").await;
+        mission.wait_for("generation-complete").await;
+        mission.wait_for("checkpoint-created").await;
         server.stop(signal).await;
         server.restart().await;
 

@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Client, Frame, Reply, Request, Viewer, event};
+use super::{Client, Frame, Reply, Request, Viewer, event, eventually};
 
 /// A handle to a mission, valid across restarts of its server.
 #[derive(Clone)]
@@ -71,6 +71,40 @@ impl Mission {
     /// A viewer that reconnects as an `EventSource` does.
     pub async fn resume_after(&self, seq: u64) -> Viewer {
         self.request(Method::GET, "stream").header("Last-Event-ID", &seq.to_string()).watch().await
+    }
+
+    /// Watches until an event of this type is logged, and returns its data.
+    pub async fn wait_for(&self, kind: &str) -> Value {
+        self.wait_for_nth(1, kind).await
+    }
+
+    /// Counts from 1, and from the start of the log.
+    pub async fn wait_for_nth(&self, count: usize, kind: &str) -> Value {
+        let mut viewer = self.watch_with(&format!("?types={kind}")).await;
+        let mut event = Value::Null;
+        for _ in 0..count {
+            event = viewer.take(1).await[0].json();
+            assert_eq!(event["type"], kind, "the mission ended first: {event}");
+        }
+        event["data"].take()
+    }
+
+    /// Waits until the snapshot has each field of `expected`.
+    pub async fn reaches(&self, expected: Value) {
+        eventually(&format!("the snapshot has {expected}"), async || {
+            let snapshot = self.snapshot().await;
+            expected.as_object().unwrap().iter().all(|(name, value)| snapshot.get(name) == Some(value))
+        })
+        .await;
+    }
+
+    /// Waits for the end, and returns every event.
+    pub async fn whole_log(&self) -> Vec<Value> {
+        self.frames().await.iter().map(Frame::json).collect()
+    }
+
+    pub async fn answer(&self, input_id: &str, value: Value) -> Reply {
+        self.post("input", json!({"inputId": input_id, "value": value})).await
     }
 
     /// The whole stream, which means waiting for the mission's end.

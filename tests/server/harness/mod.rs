@@ -1,5 +1,6 @@
 //! A server in a temporary folder, and the clients that talk to it.
 
+mod agent;
 mod client;
 mod database;
 mod mission;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+pub use agent::Processes;
 pub use client::{Client, Reply, Request};
 pub use mission::Mission;
 pub use server::{Server, Setup};
@@ -48,6 +50,11 @@ pub fn ticks(numbers: impl IntoIterator<Item = u64>) -> Value {
 /// The types of logged events, in order.
 pub fn types(events: &[Value]) -> Vec<&str> {
     events.iter().map(|event| event["type"].as_str().unwrap()).collect()
+}
+
+/// The data of the logged events of one type, in order.
+pub fn data_of(events: &[Value], kind: &str) -> Vec<Value> {
+    events.iter().filter(|event| event["type"] == kind).map(|event| event["data"].clone()).collect()
 }
 
 /// The ids of frames, in order.
