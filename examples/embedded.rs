@@ -63,7 +63,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     options.resume_on_restart = true;
     let runtime = Runtime::builder().sqlite("embedded.db").agent("primes", Primes, options).start().await?;
 
-    let api = Api::new(runtime.clone());
+    let api = Api::new(runtime.clone(), Default::default());
     let on_connect = api.on_connect();
     let app = move || App::new().route("/hello", web::get().to(async || "Hello\n")).configure(|app| api.mount(app));
     let address = std::env::args().nth(1).unwrap_or_else(|| "127.0.0.1:9000".to_owned());

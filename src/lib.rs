@@ -19,7 +19,7 @@
 //! async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //!     let runtime = Runtime::builder().agent("greeter", Greeter, AgentOptions::default()).start().await?;
 //!     let listener = std::net::TcpListener::bind("127.0.0.1:9000")?;
-//!     Ok(Api::new(runtime).serve(listener, async { drop(tokio::signal::ctrl_c().await) }).await?)
+//!     Ok(Api::new(runtime, Default::default()).serve(listener, async { drop(tokio::signal::ctrl_c().await) }).await?)
 //! }
 //! ```
 
@@ -40,6 +40,8 @@ mod outbound;
 
 pub mod agents;
 
+pub mod chat;
+
 mod http;
 
 pub mod client;
@@ -49,7 +51,7 @@ pub mod cli;
 
 pub use async_trait::async_trait;
 pub use event::{Event, InvalidEvent, Json, MissionId, NewEvent, payload};
-pub use http::Api;
+pub use http::{Api, ApiOptions};
 pub use mission::{PausedReason, Snapshot, Status};
 pub use outbound::InvalidUrl;
 pub use runtime::{

@@ -18,7 +18,6 @@ pub fn connect_to(url: &str, read_timeout: Duration) -> Result<(reqwest::Client,
     let url = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url =
         url.ok_or_else(|| InvalidUrl("the address must be a URL that begins with http:// or https://".to_owned()))?;
-    install_tls_provider();
     // A redirect would carry the configured headers to another server.
     let mut client = reqwest::Client::builder()
         .redirect(redirect::Policy::none())
@@ -32,12 +31,6 @@ pub fn connect_to(url: &str, read_timeout: Duration) -> Result<(reqwest::Client,
         client = client.no_proxy();
     }
     Ok((client.build().map_err(|error| InvalidUrl(format!("TLS cannot be set up: {}", root_cause(&error))))?, url))
-}
-
-/// A host's own choice of provider stays.
-#[allow(deprecated, reason = "ring builds with a C compiler alone, in seconds")]
-pub fn install_tls_provider() {
-    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 /// The innermost error says what happened, and unlike the outer ones it holds no URL.
@@ -67,6 +60,14 @@ impl FrameReader {
     pub fn new(response: Response, max_frame_bytes: usize) -> Self {
         let decoder = SseDecoder::with_limit(NonZeroUsize::new(max_frame_bytes).unwrap_or(NonZeroUsize::MIN));
         Self { response, decoder, unread: Bytes::new(), max_frame_bytes }
+    }
+
+    /// After the end: a last frame that lacks its blank line. The standard drops it, but AG-UI's own client does not.
+    pub fn unterminated(&mut self) -> Option<String> {
+        match self.decoder.next(&mut &b"\n\n\n"[..])? {
+            Ok(SseEvent::Message(message)) => Some(message.data),
+            _ => None,
+        }
     }
 
     /// `None` at the end of the response. Dropping the future loses nothing.

@@ -1,7 +1,9 @@
 //! The agents that come with the server. They use the public [`Agent`](crate::Agent) trait, as yours would.
 
+mod ag_ui;
 mod command;
 mod evolve;
 
+pub use ag_ui::{AgUiAgent, InvalidHeader};
 pub use command::CommandAgent;
 pub use evolve::Evolve;

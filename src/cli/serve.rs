@@ -61,7 +61,7 @@ pub async fn run(arguments: Arguments) -> Result<(), CliError> {
     }
     // A server whose stdout is closed still serves.
     let _ = io::stdout().write_all(lines.as_bytes());
-    Ok(Api::new(runtime).serve(listener, shutdown).await?)
+    Ok(Api::new(runtime, config.api).serve(listener, shutdown).await?)
 }
 
 fn start_logging() {

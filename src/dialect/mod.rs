@@ -1,8 +1,14 @@
 //! Turns a log into SSE frames. Each dialect is a pure function of the log, so every viewer gets the same bytes.
 
+mod ag_ui;
+mod ai_sdk;
 mod frames;
 mod native;
+mod run;
+#[cfg(test)]
+mod tests;
 
+pub use ai_sdk::reply as ai_sdk_reply;
 pub use frames::{Cursor, Frames};
 pub use native::TypeFilter;
 
@@ -12,14 +18,18 @@ use crate::event::Record;
 pub enum Format {
     #[default]
     Native,
+    AgUi,
+    AiSdk,
 }
 
 impl Format {
-    pub const ALL: [(&str, Self); 1] = [("native", Self::Native)];
+    pub const ALL: [(&str, Self); 3] = [("native", Self::Native), ("ag-ui", Self::AgUi), ("ai-sdk", Self::AiSdk)];
 
     pub fn projector(self) -> Box<dyn Projector> {
         match self {
             Self::Native => Box::new(native::Native),
+            Self::AgUi => Box::<ag_ui::AgUi>::default(),
+            Self::AiSdk => Box::<ai_sdk::AiSdk>::default(),
         }
     }
 

@@ -123,9 +123,13 @@ impl ObjectWriter {
         self.0.len() == 1
     }
 
-    pub fn finish(mut self) -> Json {
+    pub fn finish(self) -> Json {
+        Json::from_compact(self.into_text())
+    }
+
+    pub fn into_text(mut self) -> String {
         self.0.push(b'}');
-        Json::from_compact(String::from_utf8(self.0).expect("only text was written"))
+        String::from_utf8(self.0).expect("only text was written")
     }
 
     fn key(mut self, key: &str) -> Self {

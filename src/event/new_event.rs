@@ -73,11 +73,20 @@ impl NewEvent {
 
     /// Reads one valid JSON value as an event of either vocabulary. `None` is an event that is not stored.
     pub(crate) fn from_json(text: &str) -> Result<Option<Self>, InvalidEvent> {
+        Self::read(text, ag_ui::is_type)
+    }
+
+    /// The same for an AG-UI agent, whose types of older or newer versions are laid out as AG-UI's are.
+    pub(crate) fn from_ag_ui(text: &str) -> Result<Option<Self>, InvalidEvent> {
+        Self::read(text, |_| true)
+    }
+
+    fn read(text: &str, is_flat: fn(&str) -> bool) -> Result<Option<Self>, InvalidEvent> {
         let text = compact(text, MAX_DEPTH)?;
         let fields = Fields::parse(&text).ok_or(InvalidEvent::NotAnObject)?;
         let kind = fields.text("type").ok_or(wrong("type", "a string"))?;
         // No AG-UI event has a `data` field, so one that does is in our envelope already, as in an export.
-        let mut event = if ag_ui::is_type(&kind) && fields.raw("data").is_none() {
+        let mut event = if is_flat(&kind) && fields.raw("data").is_none() {
             let sent_at = fields.get("timestamp").and_then(DateTime::from_timestamp_millis).filter(fits_rfc3339);
             Self { timestamp: sent_at, ..Self::unchecked(&kind, fields.without(&["type"]).finish()) }
         } else {

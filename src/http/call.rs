@@ -7,7 +7,7 @@ use actix_web::{
     web::{Path, Payload, Query},
 };
 use serde::Serialize;
-use std::{borrow::Cow, collections::HashMap, ops::RangeInclusive};
+use std::{borrow::Cow, ops::RangeInclusive};
 
 const MAX_KEY_BYTES: usize = 256;
 
@@ -34,11 +34,10 @@ impl Call {
         Ok(self.request.match_info().query("id").parse().map_err(|_| Reason::NoSuchMission)?)
     }
 
-    /// A segment of the path, decoded.
-    pub fn path_text(&self, name: &str) -> Result<String, ApiError> {
-        let mut segments: HashMap<String, String> =
-            Path::extract(&self.request).into_inner().map(Path::into_inner).unwrap_or_default();
-        segments.remove(name).filter(|text| !text.contains('\0')).ok_or_else(ApiError::no_such_route)
+    /// The one variable segment of the path, decoded.
+    pub fn path_text(&self) -> Result<String, ApiError> {
+        let segment = Path::<String>::extract(&self.request).into_inner().ok().map(Path::into_inner);
+        segment.filter(|text| !text.contains('\0')).ok_or_else(ApiError::no_such_route)
     }
 
     pub fn header(&self, name: &str) -> Option<Cow<'_, str>> {

@@ -3,9 +3,12 @@
 mod body;
 mod call;
 mod error;
+mod options;
 mod routes;
 mod server;
 mod streaming;
+
+pub use options::ApiOptions;
 
 use crate::Runtime;
 use actix_web::web::ServiceConfig;
@@ -18,13 +21,14 @@ pub struct Api(Arc<Shared>);
 
 struct Shared {
     runtime: Runtime,
+    options: ApiOptions,
     bodies: BodyBudget,
 }
 
 impl Api {
     /// The routes for a runtime.
-    pub fn new(runtime: Runtime) -> Self {
-        Self(Arc::new(Shared { bodies: BodyBudget::new(runtime.limits()), runtime }))
+    pub fn new(runtime: Runtime, options: ApiOptions) -> Self {
+        Self(Arc::new(Shared { bodies: BodyBudget::new(runtime.limits()), runtime, options }))
     }
 
     /// Adds the routes to an app: `App::new().configure(|app| api.mount(app))`.

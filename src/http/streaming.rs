@@ -6,13 +6,15 @@ use super::{
 };
 use crate::{
     SseWriter,
-    dialect::Cursor,
+    dialect::{Cursor, Format},
     event::MissionId,
     runtime::{Selection, StreamStart},
 };
 use actix_web::{HttpResponse, HttpResponseBuilder, http::StatusCode};
 use futures::StreamExt;
 use std::convert::Infallible;
+
+pub const MISSION_ID_HEADER: &str = "x-mission-id";
 
 /// To be called before the route does anything else.
 pub fn check_accept(call: &Call) -> Result<(), ApiError> {
@@ -33,8 +35,14 @@ pub fn cursor(call: &Call) -> Result<Option<Cursor>, ApiError> {
     parsed.map_err(|error| ApiError::bad_request("invalid_cursor", format!("`{source}` is malformed: {error}")))
 }
 
-pub fn response() -> HttpResponseBuilder {
+pub fn response(format: Format, mission: Option<MissionId>) -> HttpResponseBuilder {
     let mut response = HttpResponse::Ok();
+    if format == Format::AiSdk {
+        response.insert_header(("x-vercel-ai-ui-message-stream", "v1"));
+    }
+    if let Some(id) = mission {
+        response.insert_header((MISSION_ID_HEADER, id.to_string()));
+    }
     for header in SseWriter::headers() {
         response.insert_header(*header);
     }
@@ -43,8 +51,9 @@ pub fn response() -> HttpResponseBuilder {
 
 /// Streams a mission, or answers 204, which stops an EventSource, if the viewer has seen its ending.
 pub async fn follow(call: &Call, id: MissionId, start: StreamStart, selection: Selection) -> Reply {
+    let format = if let Selection::All(format) = selection { format } else { Format::Native };
     Ok(match call.runtime().subscribe(id, start, selection).await? {
-        Some(frames) => response().streaming(frames.map(Ok::<_, Infallible>)),
-        None => HttpResponse::NoContent().finish(),
+        Some(frames) => response(format, Some(id)).streaming(frames.map(Ok::<_, Infallible>)),
+        None => HttpResponse::NoContent().insert_header((MISSION_ID_HEADER, id.to_string())).finish(),
     })
 }

@@ -19,6 +19,8 @@ pub struct SharedState {
     /// The `seq` of each delta since the snapshot that did not apply.
     skipped: Vec<u64>,
     #[serde(skip)]
+    is_set: bool,
+    #[serde(skip)]
     copied_bytes: usize,
 }
 
@@ -37,18 +39,18 @@ impl SharedState {
         }
     }
 
-    fn replace(&mut self, snapshot: Option<&str>) -> Option<()> {
+    pub fn replace(&mut self, snapshot: Option<&str>) -> Option<()> {
         *self = Self { seq: self.seq, ..Self::default() };
-        self.state = serde_json::from_str(snapshot?).ok()?;
+        (self.state, self.is_set) = (serde_json::from_str(snapshot?).ok()?, true);
         Some(())
     }
 
     /// Applies all of a delta or none of it.
-    fn patch(&mut self, delta: Option<&str>) -> Option<()> {
+    pub fn patch(&mut self, delta: Option<&str>) -> Option<()> {
         let Patch(operations) = serde_json::from_str(delta?).ok()?;
         let reuses_values =
             operations.iter().any(|step| matches!(step, PatchOperation::Copy(_) | PatchOperation::Move(_)));
-        let blank = self.state.is_null();
+        let blank = !self.is_set;
         if !reuses_values && !blank {
             let shallow = operations.iter().all(|step| step.path().count() <= MAX_PATH_DEPTH);
             return shallow.then(|| json_patch::patch(&mut self.state, &operations).ok())?;
@@ -59,7 +61,7 @@ impl SharedState {
             self.admit(step, &state)?;
             json_patch::patch(&mut state, std::slice::from_ref(step)).ok()?;
         }
-        self.state = state;
+        (self.state, self.is_set) = (state, true);
         Some(())
     }
 

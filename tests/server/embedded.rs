@@ -12,7 +12,7 @@ async fn host(agent: impl Agent, max_attempts: u32) -> (Runtime, Client, TempDir
     options.max_attempts = max_attempts;
     let runtime =
         Runtime::builder().sqlite(folder.path().join("db")).agent("it", agent, options).start().await.unwrap();
-    let api = Api::new(runtime.clone());
+    let api = Api::new(runtime.clone(), Default::default());
     let app = move || {
         let own_route = actix_web::web::to(async || "{\"own\":true}");
         actix_web::App::new().configure(|app| api.mount(app)).route("/own", own_route)

@@ -1,9 +1,8 @@
 //! The server seen from outside: each test runs the `missions` binary and talks to it over sockets.
 
-mod harness;
-
 mod abort;
 mod agent_config;
+mod chat;
 mod commands;
 mod config;
 mod crowds;
@@ -11,6 +10,7 @@ mod embedded;
 mod events;
 mod evolve;
 mod failures;
+mod harness;
 mod idempotency;
 mod inputs;
 mod lifecycle;
@@ -27,3 +27,4 @@ mod state;
 mod status;
 mod stream;
 mod threads;
+mod url_agent;

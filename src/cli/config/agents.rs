@@ -1,10 +1,17 @@
 //! The `[agents.NAME]` tables.
 
 use super::source::{ConfigError, Source};
-use crate::{AgentOptions, RuntimeBuilder, WhenBusy, agents::CommandAgent, event::kind};
+use crate::{
+    AgentOptions, RuntimeBuilder, WhenBusy,
+    agents::{AgUiAgent, CommandAgent},
+    event::kind,
+};
 use serde::Deserialize;
-use std::{collections::BTreeMap, num::NonZeroU32, time::Duration};
+use std::{collections::BTreeMap, ffi::OsString, num::NonZeroU32, ops::Range, time::Duration};
 use toml::Spanned;
+
+/// A model or a tool may well be silent for minutes.
+const READ_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -13,6 +20,10 @@ pub struct AgentTable {
     cwd: Option<String>,
     #[serde(default)]
     env: BTreeMap<String, String>,
+    url: Option<Spanned<String>>,
+    #[serde(default)]
+    headers_env: BTreeMap<String, Spanned<String>>,
+    read_timeout_seconds: Option<Spanned<f64>>,
     #[serde(default)]
     description: String,
     #[serde(default)]
@@ -27,33 +38,64 @@ pub struct AgentTable {
     when_busy: Option<WhenBusy>,
 }
 
+impl AgentTable {
+    pub fn secret_variables(&self) -> impl Iterator<Item = &str> {
+        self.headers_env.values().map(|name| name.get_ref().as_str())
+    }
+}
+
 /// One table, and where it stands in the file.
 pub struct AgentEntry<'a> {
     pub source: &'a Source,
-    pub name: &'a Spanned<String>,
+    pub name: &'a str,
     pub table: &'a AgentTable,
+    pub span: Range<usize>,
 }
 
 impl AgentEntry<'_> {
     /// `withheld` names the variables that hold the server's secrets.
-    pub fn add_to(&self, runtime: RuntimeBuilder, withheld: &[String]) -> Result<RuntimeBuilder, ConfigError> {
-        let name = self.name.get_ref();
+    pub fn add_to(&self, runtime: RuntimeBuilder, withheld: &[OsString]) -> Result<RuntimeBuilder, ConfigError> {
+        let name = self.name;
         if !kind::is_well_formed(name) {
             return Err(self.error(
-                self.name,
+                self.span.clone(),
                 "",
                 "an agent's name must be 1 to 64 of A-Z, a-z, 0-9, `.`, `_` and `-`",
             ));
         }
-        match &self.table.command {
-            Some(command) => Ok(runtime.agent(name, self.command(command, withheld)?, self.options(WhenBusy::Reject)?)),
-            None => Err(self.error(self.name, "", "an agent needs a `command`")),
+        let table = self.table;
+        match (&table.command, &table.url) {
+            (Some(command), None) if table.headers_env.is_empty() && table.read_timeout_seconds.is_none() => {
+                Ok(runtime.agent(name, self.command(command, withheld)?, self.options(WhenBusy::Reject)?))
+            }
+            (Some(command), None) => {
+                Err(self.error(command.span(), ".command", "`headers_env` and `read_timeout_seconds` go with a `url`"))
+            }
+            (None, Some(url)) if table.cwd.is_none() && table.env.is_empty() => {
+                Ok(runtime.agent(name, self.ag_ui(url)?, self.options(WhenBusy::Abort)?))
+            }
+            (None, Some(url)) => Err(self.error(url.span(), ".url", "`cwd` and `env` go with a `command`")),
+            _ => Err(self.error(self.span.clone(), "", "an agent needs either a `command` or a `url`")),
         }
     }
 
-    fn command(&self, command: &Spanned<Vec<String>>, withheld: &[String]) -> Result<CommandAgent, ConfigError> {
-        let (program, args) =
-            command.get_ref().split_first().ok_or_else(|| self.error(command, ".command", "it must name a program"))?;
+    fn ag_ui(&self, url: &Spanned<String>) -> Result<AgUiAgent, ConfigError> {
+        let read_timeout = self.seconds(".read_timeout_seconds", self.table.read_timeout_seconds.as_ref())?;
+        let agent = AgUiAgent::new(url.get_ref(), read_timeout.unwrap_or(READ_TIMEOUT))
+            .map_err(|error| self.error(url.span(), ".url", error))?;
+        self.table.headers_env.iter().try_fold(agent, |agent, (header, variable)| {
+            let key = format!("agents.{}.headers_env.{header}", self.name);
+            agent
+                .header(header, &self.source.variable(variable, &key)?)
+                .map_err(|error| self.source.error(variable.span(), key, error))
+        })
+    }
+
+    fn command(&self, command: &Spanned<Vec<String>>, withheld: &[OsString]) -> Result<CommandAgent, ConfigError> {
+        let (program, args) = command
+            .get_ref()
+            .split_first()
+            .ok_or_else(|| self.error(command.span(), ".command", "it must name a program"))?;
         let program = if program.contains('/') { self.source.resolve(program) } else { program.into() };
         let agent = CommandAgent::new(program, args).cwd(self.source.resolve(self.table.cwd.as_deref().unwrap_or(".")));
         let agent = withheld.iter().fold(agent, CommandAgent::env_remove);
@@ -77,12 +119,12 @@ impl AgentEntry<'_> {
     fn seconds(&self, key: &str, value: Option<&Spanned<f64>>) -> Result<Option<Duration>, ConfigError> {
         let duration = |seconds: &Spanned<f64>| {
             let duration = Duration::try_from_secs_f64(*seconds.get_ref()).ok().filter(|duration| !duration.is_zero());
-            duration.ok_or_else(|| self.error(seconds, key, "it must be a number above 0"))
+            duration.ok_or_else(|| self.error(seconds.span(), key, "it must be a number above 0"))
         };
         value.map(duration).transpose()
     }
 
-    fn error<T>(&self, at: &Spanned<T>, key: &str, problem: impl std::fmt::Display) -> ConfigError {
-        self.source.error(at.span(), format!("agents.{}{key}", self.name), problem)
+    fn error(&self, at: Range<usize>, key: &str, problem: impl std::fmt::Display) -> ConfigError {
+        self.source.error(at, format!("agents.{}{key}", self.name), problem)
     }
 }

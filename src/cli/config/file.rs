@@ -15,8 +15,9 @@ pub struct File {
     pub listen: Option<String>,
     pub db: Option<String>,
     pub default_agent: Option<Spanned<String>>,
+    pub chat_agent: Option<Spanned<String>>,
     #[serde(default)]
-    pub agents: BTreeMap<Spanned<String>, AgentTable>,
+    pub agents: BTreeMap<String, Spanned<AgentTable>>,
     #[serde(default)]
     pub limits: LimitsTable,
 }

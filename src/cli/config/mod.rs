@@ -6,14 +6,21 @@ mod source;
 
 pub use source::ConfigError;
 
-use crate::{Limits, Runtime, RuntimeBuilder, agents::Evolve};
+use crate::{ApiOptions, Limits, Runtime, RuntimeBuilder, agents::Evolve};
 use agents::AgentEntry;
 use file::File;
 use source::Source;
-use std::path::{Path, PathBuf};
+use std::{
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+use toml::Spanned;
 
 const DEFAULT_PATH: &str = "missions.toml";
 const BUILT_IN_AGENT: &str = "evolve";
+/// A shorter secret may turn up in an unrelated value by chance.
+const UNMISTAKABLE_BYTES: usize = 12;
 
 pub struct Config {
     pub listen: Option<String>,
@@ -21,6 +28,7 @@ pub struct Config {
     pub limits: Limits,
     /// Has the agents.
     pub runtime: RuntimeBuilder,
+    pub api: ApiOptions,
 }
 
 impl Config {
@@ -31,20 +39,38 @@ impl Config {
         };
         let file: File = source.parse()?;
         let mut runtime = Runtime::builder().agent(BUILT_IN_AGENT, Evolve::default(), Evolve::options());
+        let secrets: Vec<_> = file.agents.values().flat_map(|table| table.get_ref().secret_variables()).collect();
+        let withheld = variables_holding(&secrets);
         for (name, table) in &file.agents {
-            runtime = AgentEntry { source: &source, name, table }.add_to(runtime, &[])?;
+            runtime = AgentEntry { source: &source, name, table: table.get_ref(), span: table.span() }
+                .add_to(runtime, &withheld)?;
         }
-        if let Some(name) = file.default_agent {
-            if name.get_ref() != BUILT_IN_AGENT && !file.agents.contains_key(&name) {
-                return Err(source.error(name.span(), "default_agent", format!("there is no agent named `{name}`")));
+        let known_agent = |key: &str, name: Option<Spanned<String>>| match name {
+            Some(name) if name.get_ref() != BUILT_IN_AGENT && !file.agents.contains_key(name.get_ref()) => {
+                Err(source.error(name.span(), key, format!("there is no agent named `{name}`")))
             }
-            runtime = runtime.default_agent(name.into_inner());
-        }
+            name => Ok(name.map(Spanned::into_inner)),
+        };
         Ok(Self {
+            runtime: known_agent("default_agent", file.default_agent)?
+                .into_iter()
+                .fold(runtime, RuntimeBuilder::default_agent),
+            api: ApiOptions { chat_agent: known_agent("chat_agent", file.chat_agent)?, ..ApiOptions::default() },
             listen: file.listen,
             db: file.db.map(|db| source.resolve(db)),
             limits: file.limits.over_defaults(),
-            runtime,
         })
     }
+}
+
+/// The named variables, and any others with the same secret in them.
+fn variables_holding(names: &[&str]) -> Vec<OsString> {
+    let secrets: Vec<_> =
+        names.iter().filter_map(|name| env::var(name).ok()).filter(|secret| !secret.is_empty()).collect();
+    let holds = |value: &str, secret: &String| {
+        value == secret || (secret.len() >= UNMISTAKABLE_BYTES && value.contains(secret))
+    };
+    let holders =
+        env::vars_os().filter(|(_, value)| secrets.iter().any(|secret| holds(&value.to_string_lossy(), secret)));
+    holders.map(|(name, _)| name).collect()
 }

@@ -7,6 +7,7 @@ use std::{
     ops::Range,
     path::{Path, PathBuf},
 };
+use toml::Spanned;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -55,6 +56,12 @@ impl Source {
             key: key.to_string(),
             problem: problem.to_string(),
         }
+    }
+
+    /// The value of the environment variable that `key` names.
+    pub fn variable(&self, name: &Spanned<String>, key: &str) -> Result<String, ConfigError> {
+        let value = std::env::var(name.get_ref()).ok().filter(|value| !value.trim().is_empty());
+        value.ok_or_else(|| self.error(name.span(), key, format!("the environment variable {name} is not set")))
     }
 
     /// A relative path starts at the file's folder.

@@ -20,7 +20,7 @@ pub async fn abort(mut call: Call) -> Reply {
 }
 
 pub async fn abort_thread(mut call: Call) -> Reply {
-    let (thread_id, reason) = (call.path_text("threadId")?, reason(&mut call).await?);
+    let (thread_id, reason) = (call.path_text()?, reason(&mut call).await?);
     let (runtime, caller) = (call.runtime().clone(), call.caller.clone());
     // A task of its own, since a Stop button may hang up between the look-up and the abort.
     let aborted = actix::spawn(async move {

@@ -1,5 +1,7 @@
 //! The table of routes. A handler parses its request, calls the runtime, and maps the result.
 
+mod ag_ui;
+mod chat;
 mod control;
 mod events;
 mod health;
@@ -47,6 +49,11 @@ static ROUTES: &[Route] = routes! {
     GET "/api/missions" => read::list;
     GET "/api/agents" => read::agents;
     POST "/api/thread/{threadId}/abort" => control::abort_thread;
+    POST "/ag-ui/{agent}" => ag_ui::run;
+    POST "/agentic_generative_ui/" => chat::send;
+    POST "/agentic_generative_ui" => chat::send;
+    GET "/agentic_generative_ui/{chatId}/stream" => chat::resume;
+    GET "/agentic_generative_ui//{chatId}/stream" => chat::resume;
     GET "/health" => health::health;
     GET "/ready" => health::ready;
 };

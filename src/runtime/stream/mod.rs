@@ -30,6 +30,11 @@ pub enum StreamStart {
 }
 
 impl Runtime {
+    /// For a route that starts a mission in order to stream it.
+    pub(crate) fn check_room_for_viewer(&self) -> Result<(), Reason> {
+        self.node.viewers.admit().map(drop)
+    }
+
     /// Starts a subscriber on this thread. `None` if the mission has ended and the viewer has seen all of it.
     pub(crate) async fn subscribe(
         &self,

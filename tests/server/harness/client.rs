@@ -17,9 +17,6 @@ pub struct Client {
 
 impl Client {
     pub fn new(address: &str) -> Self {
-        // Fails only when another test has installed it already.
-        #[allow(deprecated, reason = "reqwest needs some provider, but these tests speak plain HTTP")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::Client::builder()
             .no_proxy()
             // Loading the system's certificates would take longer than most tests.

@@ -1,0 +1,139 @@
+//! An AG-UI agent behind a URL.
+
+mod request;
+
+use crate::{
+    Agent, AgentError, Attempt, EmitError, EventEmitter, InvalidUrl, NewEvent,
+    event::ingest,
+    outbound::{self, FrameReader},
+};
+use async_trait::async_trait;
+use reqwest::{
+    Response, Url,
+    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
+};
+use serde_json::value::RawValue;
+use std::time::Duration;
+
+/// What a frame may have beyond `event_bytes`: its type's key, and some white space.
+const FRAME_OVERHEAD_BYTES: usize = 4 << 10;
+const EXCERPT_CHARS: usize = 300;
+
+/// A header that cannot be sent. Its value is not shown.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the header `{0}` has a character that HTTP does not allow, in its name or its value")]
+pub struct InvalidHeader(String);
+
+/// Posts a `RunAgentInput` and logs the reply. Only an abort, a timeout or a shutdown closes that request.
+#[derive(Clone)]
+#[must_use]
+pub struct AgUiAgent {
+    http: reqwest::Client,
+    url: Url,
+    headers: HeaderMap,
+}
+
+impl AgUiAgent {
+    /// The agent at `url`. An attempt is lost when it sends nothing, not even a comment, for `read_timeout`.
+    pub fn new(url: &str, read_timeout: Duration) -> Result<Self, InvalidUrl> {
+        let (http, url) = outbound::connect_to(url, read_timeout)?;
+        Ok(Self { http, url, headers: HeaderMap::new() })
+    }
+
+    /// Sends a header with each request. Its value never appears in a log or a message.
+    pub fn header(mut self, name: &str, value: &str) -> Result<Self, InvalidHeader> {
+        let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
+        let (name, mut value) = parsed.ok_or_else(|| InvalidHeader(name.to_owned()))?;
+        value.set_sensitive(true);
+        self.headers.insert(name, value);
+        Ok(self)
+    }
+
+    async fn connect(&self, attempt: &Attempt) -> Result<Response, AgentError> {
+        let fail = |problem: String| {
+            AgentError::new(format!("The agent at {} {problem}", self.url.origin().ascii_serialization()))
+        };
+        let request = self
+            .http
+            .post(self.url.clone())
+            .header(ACCEPT, "text/event-stream")
+            .header(CONTENT_TYPE, "application/json");
+        let sent = request.headers(self.headers.clone()).body(request::run_agent_input(attempt)).send().await;
+        let mut response =
+            sent.map_err(|error| fail(format!("cannot be reached: {}", outbound::root_cause(&error))))?;
+        let status = response.status();
+        if !status.is_success() {
+            // An error page may repeat the credentials that it was sent.
+            let has_secrets = !self.headers.is_empty() || !self.url.username().is_empty() || self.url.query().is_some();
+            let body = if has_secrets { None } else { response.chunk().await.ok().flatten() };
+            let detail = body.map(|body| format!(": {}", excerpt(&String::from_utf8_lossy(&body))));
+            return Err(fail(format!("answered HTTP {status}{}", detail.unwrap_or_default())));
+        }
+        let content_type =
+            response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+        match content_type.map(str::trim) {
+            Some(media_type) if media_type.eq_ignore_ascii_case("text/event-stream") => Ok(response),
+            other => Err(fail(format!(
+                "answered with {}, which is not SSE (text/event-stream)",
+                other.unwrap_or("no Content-Type")
+            ))),
+        }
+    }
+
+    async fn relay(&self, attempt: &Attempt) -> Result<(), AgentError> {
+        let emitter = &attempt.emitter;
+        let mut frames = FrameReader::new(
+            self.connect(attempt).await?,
+            emitter.max_event_bytes().saturating_add(FRAME_OVERHEAD_BYTES),
+        );
+        loop {
+            let frame = frames
+                .next()
+                .await
+                .map_err(|error| AgentError::lost(format!("The agent's reply ended early: {error}")))?;
+            let is_last = frame.is_none();
+            if let Some(frame) = frame.or_else(|| frames.unterminated())
+                && log_frame(emitter, &frame).await?
+            {
+                return Ok(emitter.flush().await?);
+            }
+            if is_last {
+                return Err(AgentError::lost("The agent's reply ended without RUN_FINISHED or RUN_ERROR"));
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Agent for AgUiAgent {
+    async fn run(&self, attempt: Attempt) -> Result<(), AgentError> {
+        tokio::select! {
+            result = self.relay(&attempt) => result,
+            () = attempt.cancellation.cancelled() => Err(AgentError::lost("The request was closed")),
+        }
+    }
+}
+
+/// Returns whether the frame was the run's ending. One that is no event is logged as a warning.
+async fn log_frame(emitter: &EventEmitter, frame: &str) -> Result<bool, EmitError> {
+    if matches!(frame.trim(), "" | "[DONE]") {
+        return Ok(false);
+    }
+    let json =
+        serde_json::from_str::<&RawValue>(frame).map_err(|error| ingest::syntax_error(frame, &error).to_string());
+    match json.and_then(|json| NewEvent::from_ag_ui(json.get()).map_err(|invalid| invalid.to_string())) {
+        Ok(Some(event)) => {
+            let is_ending = event.is_ending();
+            emitter.emit(event).await.map(|()| is_ending)
+        }
+        Ok(None) => Ok(false),
+        Err(problem) => {
+            let warning = format!("An event was refused: {problem}. The frame was: {}", excerpt(frame));
+            emitter.emit_log("warn", &warning).await.map(|()| false)
+        }
+    }
+}
+
+fn excerpt(text: &str) -> String {
+    text.trim().chars().take(EXCERPT_CHARS).collect()
+}

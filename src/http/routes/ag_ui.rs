@@ -1,0 +1,50 @@
+use crate::{
+    StartRequest,
+    dialect::Format,
+    event::{ChatMessage, Fields},
+    http::{
+        body::required,
+        call::{Call, Reply},
+        error::ApiError,
+        streaming,
+    },
+    runtime::{Reason, Selection, StreamStart},
+};
+use actix_web::http::StatusCode;
+
+/// Starts a mission and streams it, or attaches to the one that has this thread and run id.
+pub async fn run(mut call: Call) -> Reply {
+    streaming::check_accept(&call)?;
+    let (agent, cursor) = (call.path_text()?, streaming::cursor(&call)?);
+    let input = call.body().await?.object()?;
+    let fields = input.fields();
+    let messages = messages(&fields)?;
+    // An agent that does not speak AG-UI reads these.
+    let params = Fields::of(fields.raw("forwardedProps").unwrap_or_default());
+    let prompt = ChatMessage::last_from_user(&messages).filter(|_| params.raw("prompt").is_none());
+    let request = StartRequest {
+        thread_id: Some(required(&fields, "threadId", "a string")?),
+        run_id: Some(required(&fields, "runId", "a string")?),
+        params: Some(params.without(&[]).field_if("prompt", prompt).finish()),
+        input: Some(input.0.clone()),
+        caller: call.caller.clone(),
+        ..StartRequest::agent(agent)
+    };
+    call.runtime().check_room_for_viewer()?;
+    let started = call.runtime().start(request).await.map_err(|error| match error.0 {
+        Reason::UnknownAgent { .. } => ApiError::new(StatusCode::NOT_FOUND, error.code(), error),
+        _ => error.into(),
+    })?;
+    streaming::follow(
+        &call,
+        started.mission_id,
+        StreamStart::After(cursor.unwrap_or_default()),
+        Selection::All(Format::AgUi),
+    )
+    .await
+}
+
+pub(super) fn messages(body: &Fields) -> Result<Vec<ChatMessage>, ApiError> {
+    let messages = body.raw("messages").and_then(ChatMessage::parse_all);
+    messages.ok_or_else(|| ApiError::invalid("`messages` must be an array of objects that each have a `role`"))
+}

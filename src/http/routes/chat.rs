@@ -1,0 +1,117 @@
+//! The AI SDK's chat request. A chat's id is the thread of its missions.
+
+use super::ag_ui::messages;
+use crate::{
+    AgentOptions, Json, MissionId, Snapshot, SseWriter, StartRequest,
+    chat::{Intent, Message},
+    dialect::{self, Format},
+    event::{ChatMessage, Fields},
+    http::{
+        body::optional,
+        call::{Call, Reply},
+        error::ApiError,
+        streaming,
+    },
+    mission::Refusal,
+    runtime::{Reason, Selection, StreamStart},
+};
+use actix_web::HttpResponse;
+
+const TITLE_CHARS: usize = 80;
+
+pub async fn send(mut call: Call) -> Reply {
+    streaming::check_accept(&call)?;
+    let body = call.body().await?.object()?;
+    let fields = body.fields();
+    let (chat_id, messages): (Option<String>, _) = (optional(&fields, "id", "a string")?, messages(&fields)?);
+    let text = ChatMessage::last_from_user(&messages)
+        .ok_or_else(|| ApiError::invalid("`messages` must have one from the user"))?;
+    let (runtime, options) = (call.runtime(), &call.api.0.options);
+    let unfinished = match &chat_id {
+        Some(chat_id) => runtime.unfinished_on_thread(chat_id).await?,
+        None => None,
+    };
+    let agents: Vec<_> = runtime.agents().collect();
+    let (agent, params) = match (
+        options.intent.read(&Message::new(text, &agents, unfinished.is_some())).await,
+        unfinished,
+        &options.chat_agent,
+    ) {
+        (Intent::Start(agent, params), ..) => (agent, params),
+        (Intent::OneOf(agents), ..) => return say(&format!("Which agent do you mean: {}?", agents.join(" or ")), None),
+        (Intent::Stop, Some(mission), _) => return stop(&call, mission.mission_id).await,
+        (Intent::Status, Some(mission), _) => return say(&report(&mission), Some(mission.mission_id)),
+        (_, _, Some(chat_agent)) => (chat_agent.clone(), Json::empty_object()),
+        (_, _, None) => return say(&offer(&agents), None),
+    };
+    let request = StartRequest {
+        title: text
+            .lines()
+            .find(|line| !line.trim().is_empty())
+            .map(|line| line.trim().chars().take(TITLE_CHARS).collect()),
+        thread_id: chat_id,
+        params: Some(Fields::of(params.as_str()).without(&["prompt"]).field("prompt", text).finish()),
+        input: fields.raw("messages").map(Json::from_compact),
+        caller: call.caller.clone(),
+        ..StartRequest::agent(&agent)
+    };
+    runtime.check_room_for_viewer()?;
+    match runtime.start(request).await.map_err(|error| error.0) {
+        Ok(started) => follow(&call, started.mission_id, StreamStart::After(Default::default())).await,
+        Err(Reason::ThreadBusy(id)) => {
+            say("This chat already has a mission under way. Say \"status\" or \"stop\".", Some(id))
+        }
+        Err(Reason::InvalidParams(problem)) => say(&format!("{agent} cannot start: {problem}"), None),
+        Err(reason) => Err(reason.into()),
+    }
+}
+
+/// What the SDK asks for after a page reload.
+pub async fn resume(call: Call) -> Reply {
+    streaming::check_accept(&call)?;
+    let start = StreamStart::After(streaming::cursor(&call)?.unwrap_or_default());
+    match call.runtime().unfinished_on_thread(&call.path_text()?).await? {
+        Some(mission) => follow(&call, mission.mission_id, start).await,
+        None => Ok(HttpResponse::NoContent().finish()),
+    }
+}
+
+async fn follow(call: &Call, id: MissionId, start: StreamStart) -> Reply {
+    streaming::follow(call, id, start, Selection::All(Format::AiSdk)).await
+}
+
+async fn stop(call: &Call, id: MissionId) -> Reply {
+    match call.runtime().abort_as(call.caller.clone(), id, Some("Stopped from the chat".to_owned())).await {
+        Ok(_) => say("Stopped. The mission is aborted.", Some(id)),
+        Err(Reason::Refused(Refusal::Finished(status))) => {
+            say(&format!("The mission had already ended as {status}."), Some(id))
+        }
+        Err(reason) => Err(reason.into()),
+    }
+}
+
+fn report(mission: &Snapshot) -> String {
+    let phase = mission.current_phase.as_ref().map(|phase| format!(", in the phase {phase}"));
+    let progress = mission.progress.map(|percent| format!(", {percent}% done"));
+    format!("The mission is {}{}{}.", mission.status, phase.unwrap_or_default(), progress.unwrap_or_default())
+}
+
+fn offer(agents: &[(&str, &AgentOptions)]) -> String {
+    let line = |(name, options): &(&str, &AgentOptions)| {
+        format!("\n- {name}: {}", options.description).trim_end_matches(": ").to_owned()
+    };
+    format!(
+        "Name an agent to start a mission, with any settings as key=value:{}",
+        agents.iter().map(line).collect::<String>()
+    )
+}
+
+/// Answers with text that is no mission's, and is not logged.
+fn say(text: &str, about: Option<MissionId>) -> Reply {
+    let mut body = Vec::new();
+    let mut writer = SseWriter::from_io(&mut body);
+    for chunk in dialect::ai_sdk_reply(&uuid::Uuid::new_v4().to_string(), text) {
+        writer.write(&chunk).expect("JSON text can be written to memory");
+    }
+    Ok(streaming::response(Format::AiSdk, about).body(body))
+}
