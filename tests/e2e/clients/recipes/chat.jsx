@@ -1,0 +1,25 @@
+import { useChat } from "@ai-sdk/react";
+import { DefaultChatTransport } from "ai";
+
+export function Chat({ server, chatId, savedMessages }) {
+  const { messages, sendMessage, status } = useChat({
+    id: chatId,
+    messages: savedMessages,
+    resume: true,
+    transport: new DefaultChatTransport({ api: `${server}/agentic_generative_ui` }),
+  });
+  const send = (form) => void sendMessage({ text: form.get("text") });
+  const stop = () => fetch(`${server}/api/thread/${encodeURIComponent(chatId)}/abort`, { method: "POST" });
+
+  return (
+    <form action={send}>
+      {messages.map(({ id, parts }) => (
+        <p key={id}>{parts.map((part) => (part.type === "text" ? part.text : ""))}</p>
+      ))}
+      <input name="text" aria-label="Message" />
+      <button type="button" onClick={stop} disabled={status !== "streaming"}>
+        Stop
+      </button>
+    </form>
+  );
+}

@@ -1,0 +1,14 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+const DEADLINE_MS = 60_000;
+
+/** Polls until `check` gives something truthy, and returns that. */
+export async function until(what, check) {
+  const deadline = Date.now() + DEADLINE_MS;
+  for (;;) {
+    const found = await check();
+    if (found) return found;
+    if (Date.now() > deadline) throw new Error(`gave up waiting until ${what}`);
+    await sleep(10);
+  }
+}
