@@ -63,3 +63,14 @@ for (const [agent, cause, message] of [
     assert(!(JSON.stringify(await mission.events()) + server.log).includes(SECRET));
   });
 }
+
+test("an agent that has gone away fails for every client, as a refused connection", async (context) => {
+  const gone = createServer();
+  await once(gone.listen(0, "127.0.0.1"), "listening");
+  const other = await Server.start({ config: `[agents.gone]\nurl = "http://127.0.0.1:${gone.address().port}/"` });
+  context.after(() => other.stop());
+  await once(gone.close(), "close");
+  const views = await watchWithAll(await other.startMission({ agent: "gone" })).finished;
+  assertEndedAs("failed", views);
+  assert.match(views.agUi.ending.message, /cannot be reached.*refused/i);
+});
