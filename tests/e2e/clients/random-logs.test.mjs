@@ -41,3 +41,50 @@ test(`every client reads ${LOGS} random, ill-ordered and malformed logs to their
     }
   }
 });
+
+const activity = (messageId) => ({ type: "ACTIVITY_SNAPSHOT", messageId, activityType: "plan", content: {} });
+const listedActivity = (id) => ({ id, role: "activity", activityType: "plan", content: {} });
+const activityDelta = (messageId, ...patch) => ({ type: "ACTIVITY_DELTA", messageId, activityType: "plan", patch });
+const snapshot = (...messages) => ({ type: "MESSAGES_SNAPSHOT", messages });
+
+// Too rare for a short random run to be sure of.
+const RARE_LOGS = {
+  "an activity delta that does not apply": [activity("a"), activityDelta("a", { op: "remove", path: "/x" })],
+  "a subagent's arguments for a call whose parent is its reasoning": [
+    { type: "REASONING_MESSAGE_CONTENT", subagentRunId: "s", messageId: "a", delta: "x" },
+    { type: "TOOL_CALL_START", toolCallId: "c", toolCallName: "f", parentMessageId: "a" },
+    { type: "TOOL_CALL_ARGS", subagentRunId: "s", toolCallId: "c", delta: "x" },
+  ],
+  "one id for an activity, a result and reasoning": [
+    activity("a"),
+    { type: "TOOL_CALL_RESULT", messageId: "a", toolCallId: "c", content: "x" },
+    { type: "REASONING_MESSAGE_CHUNK", messageId: "a", delta: "x" },
+  ],
+  "a snapshot that lists an id twice": [
+    snapshot(listedActivity("a"), { id: "a", role: "reasoning", content: "x" }),
+    { type: "TEXT_MESSAGE_CHUNK", messageId: "a" },
+  ],
+  "a call that a snapshot has under another name": [
+    snapshot({
+      id: "a",
+      role: "assistant",
+      toolCalls: [{ id: "c", type: "function", function: { name: "f", arguments: "" } }],
+    }),
+    { type: "TOOL_CALL_START", toolCallId: "c", toolCallName: "g" },
+  ],
+  "a delta for an activity that a snapshot has replaced": [
+    activity("a"),
+    snapshot({ id: "a", role: "assistant" }, listedActivity("b")),
+    activityDelta("a"),
+  ],
+  "a state delta under __proto__": [
+    { type: "STATE_SNAPSHOT", snapshot: { ["__proto__"]: {} } },
+    { type: "STATE_DELTA", delta: [{ op: "add", path: "/__proto__/x", value: 1 }] },
+  ],
+};
+
+for (const [name, events] of Object.entries(RARE_LOGS)) {
+  test(`every client reads ${name}`, async () => {
+    assert.equal(await objection({ events, ending: null }), undefined);
+  });
+}
