@@ -51,7 +51,7 @@ pub mod cli;
 
 pub use async_trait::async_trait;
 pub use event::{Event, InvalidEvent, Json, MissionId, NewEvent, payload};
-pub use http::{Api, ApiOptions};
+pub use http::{Api, ApiOptions, Role, Token};
 pub use mission::{PausedReason, Snapshot, Status};
 pub use outbound::InvalidUrl;
 pub use runtime::{

@@ -34,6 +34,7 @@ CREATE INDEX missions_by_status ON missions (status);
 CREATE INDEX missions_waiting ON missions (agent) WHERE wants_runner AND lease IS NULL;
 CREATE INDEX missions_running ON missions (agent) WHERE lease IS NOT NULL;
 CREATE INDEX missions_by_deadline ON missions (deadline) WHERE deadline IS NOT NULL;
+CREATE INDEX missions_by_end ON missions (finished_at) WHERE finished_at IS NOT NULL;
 
 -- A row holds consecutive events that were committed together, as JSON Lines.
 CREATE TABLE log (
@@ -55,6 +56,20 @@ CREATE TABLE receipts (
     last_seq  INTEGER,
     PRIMARY KEY (mission, key)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE shares (
+    digest     BLOB PRIMARY KEY, -- SHA-256 of the token
+    mission    INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX shares_by_mission ON shares (mission);
+CREATE INDEX shares_by_expiry ON shares (expires_at);
+
+-- Deleted missions whose log and receipts are still being cleared away.
+CREATE TABLE deleted (
+    key INTEGER PRIMARY KEY
+) STRICT;
 
 -- Written to find out whether the disk takes writes.
 CREATE TABLE probe (

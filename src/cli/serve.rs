@@ -1,12 +1,12 @@
 //! `missions serve`.
 
 use super::{config::Config, error::CliError};
-use crate::{Api, Runtime, StartRequest};
+use crate::{Api, ApiOptions, Runtime, StartRequest, Started};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use socket2::SockRef;
 use std::{
     io::{self, IsTerminal, Write},
-    net::TcpListener,
+    net::{TcpListener, ToSocketAddrs},
     path::PathBuf,
 };
 use tokio::signal::unix::{SignalKind, signal};
@@ -31,15 +31,28 @@ pub struct Arguments {
     /// Also start one mission of this agent, such as `evolve`
     #[arg(long, value_name = "AGENT")]
     run: Option<String>,
+    /// Serve any address without a token, because something else guards the server
+    #[arg(long)]
+    no_auth: bool,
+    /// How to write the log, which goes to stderr
+    #[arg(long, env = "MISSIONS_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
 }
 
 pub async fn run(arguments: Arguments) -> Result<(), CliError> {
-    start_logging();
+    start_logging(arguments.log_format);
     let mut config = Config::load(arguments.config.as_deref())?;
     config.limits.viewers = fit_descriptors(config.limits.viewers)?;
+    config.api.no_auth = arguments.no_auth;
     let shutdown = termination()?;
     let address = arguments.listen.or(config.listen).unwrap_or_else(|| "127.0.0.1:9000".to_owned());
-    let listener = listen(&address).map_err(|source| CliError::Listen { address, source })?;
+    let listener = listen(&address, &config.api).map_err(|source| CliError::Listen { address, source })?;
     let url = format!("http://{}", listener.local_addr()?);
 
     let database = arguments.db.map(PathBuf::from).or(config.db).unwrap_or_else(|| "missions.db".into());
@@ -47,10 +60,9 @@ pub async fn run(arguments: Arguments) -> Result<(), CliError> {
     let mut lines = format!("listening on {url}\n");
     if let Some(agent) = arguments.run {
         match runtime.start(StartRequest::agent(&agent)).await {
-            Ok(started) => {
+            Ok(Started { mission_id: id, .. }) => {
                 lines += &format!(
-                    "started {agent}; watch it with:\n  curl -N {url}/api/mission/{}/stream\n",
-                    started.mission_id
+                    "started {agent}; watch it at {url}/mission/{id}\nor with: curl -N {url}/api/mission/{id}/stream\n"
                 )
             }
             Err(error) => {
@@ -64,14 +76,19 @@ pub async fn run(arguments: Arguments) -> Result<(), CliError> {
     Ok(Api::new(runtime, config.api).serve(listener, shutdown).await?)
 }
 
-fn start_logging() {
+fn start_logging(format: LogFormat) {
     let filter = EnvFilter::try_from_env("MISSIONS_LOG").unwrap_or_else(|_| "warn,mission_runtime=info".into());
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).log_internal_errors(false);
-    logs.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).init();
+    match format {
+        LogFormat::Text => logs.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).init(),
+        LogFormat::Json => logs.with_writer(io::stderr).json().flatten_event(true).with_span_list(false).init(),
+    }
 }
 
-fn listen(address: &str) -> io::Result<TcpListener> {
-    let listener = TcpListener::bind(address)?;
+fn listen(address: &str, api: &ApiOptions) -> io::Result<TcpListener> {
+    let addresses: Vec<_> = address.to_socket_addrs()?.collect();
+    addresses.iter().try_for_each(|address| api.check_address(*address))?;
+    let listener = TcpListener::bind(&addresses[..])?;
     SockRef::from(&listener).listen(BACKLOG)?;
     Ok(listener)
 }

@@ -2,24 +2,19 @@
 
 use super::{
     Frames, Projector,
-    run::{Beat, Run, schema},
+    run::{Beat, Document, Run, schema},
 };
 use crate::{
     event::{Fields, ObjectWriter, Record, ag_ui, kind},
-    mission::{SharedState, Status},
+    mission::Status,
 };
-
-/// The state is followed so that a delta which would not apply can be carried as custom data. A state that has been
-/// sent more than this since its last snapshot is no longer followed, and its deltas pass as they are.
-const FOLLOWED_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct AgUi {
     run: Run,
     thread_id: String,
     run_id: String,
-    state: SharedState,
-    state_bytes: usize,
+    state: Document,
     /// The state that the caller began with. Other viewers lack it, so it is sent before a delta that builds on it.
     unsent_state: Option<String>,
 }
@@ -82,9 +77,7 @@ impl AgUi {
     }
 
     fn replace_state(&mut self, beat: &Beat, frames: &mut Vec<String>) {
-        let snapshot = beat.get("snapshot").unwrap_or_default();
-        let followed = self.state.replace(Some(snapshot).filter(|snapshot| snapshot.len() <= FOLLOWED_BYTES));
-        (self.state_bytes, self.unsent_state) = (followed.map_or(usize::MAX, |()| snapshot.len()), None);
+        (self.state, self.unsent_state) = (Document::new(beat.get("snapshot").unwrap_or_default()), None);
         frames.push(beat.to_json());
     }
 
@@ -92,8 +85,7 @@ impl AgUi {
         if let Some(state) = self.unsent_state.take() {
             self.replace_state(&Beat::new(ag_ui::STATE_SNAPSHOT).json("snapshot", state), frames);
         }
-        self.state_bytes = self.state_bytes.saturating_add(record.line.len());
-        let applies = self.state_bytes > FOLLOWED_BYTES || self.state.patch(beat.get("delta")).is_some();
+        let applies = self.state.takes(beat.get("delta").unwrap_or_default());
         frames.push(if applies { beat.to_json() } else { Beat::custom(record).to_json() });
     }
 }

@@ -3,9 +3,9 @@ use std::{fmt, str::FromStr};
 use uuid::Uuid;
 
 /// Names a mission: a random UUID.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(transparent)]
-pub struct MissionId(Uuid);
+pub struct MissionId(#[schemars(with = "String", extend("format" = "uuid"))] Uuid);
 
 impl MissionId {
     pub(crate) fn random() -> Self {

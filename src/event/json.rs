@@ -10,8 +10,9 @@ pub const MAX_DEPTH: usize = 100;
 pub struct TooDeep;
 
 /// One JSON value as text on a single line, with its keys, their order and its numbers exactly as they were written.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Json(Box<str>);
+#[derive(Clone, PartialEq, Eq, schemars::JsonSchema)]
+#[schemars(inline, description = "Any JSON.")]
+pub struct Json(#[schemars(with = "serde_json::Value")] Box<str>);
 
 impl Json {
     /// Serializes a value. NaN and the infinities become `null`.

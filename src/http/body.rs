@@ -8,7 +8,7 @@ use crate::{
 use actix_web::{http::StatusCode, web::Payload};
 use bytes::{Bytes, BytesMut};
 use futures::StreamExt;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use std::{sync::Arc, time::Duration};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -103,13 +103,17 @@ impl JsonObject {
     pub fn fields(&self) -> Fields<'_> {
         Fields::of(self.0.as_str())
     }
-}
 
-/// A field that may be absent or null. `expected` completes the sentence that refuses any other wrong value.
-pub fn optional<'a, T: Deserialize<'a>>(fields: &Fields<'a>, key: &str, expected: &str) -> Result<Option<T>, ApiError> {
-    fields.given(key).map(|_| required(fields, key, expected)).transpose()
-}
-
-pub fn required<'a, T: Deserialize<'a>>(fields: &Fields<'a>, key: &str, expected: &str) -> Result<T, ApiError> {
-    fields.get(key).ok_or_else(|| ApiError::invalid(format!("`{key}` must be {expected}")))
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ApiError> {
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(self.0.as_str())).map_err(|error| {
+            // The position is one in the text without its white space, which the caller has never seen.
+            let message = error.inner().to_string();
+            let problem = message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem);
+            ApiError::invalid(if error.path().iter().len() == 0 {
+                problem.to_owned()
+            } else {
+                format!("`{}`: {problem}", error.path())
+            })
+        })
+    }
 }

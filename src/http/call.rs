@@ -1,6 +1,6 @@
 //! One request, and the parts of it that several routes read.
 
-use super::{Api, body::Body, error::ApiError};
+use super::{Api, access::Credential, body::Body, error::ApiError};
 use crate::{Runtime, event::MissionId, mission::Caller, runtime::Reason, store::IdempotencyKey};
 use actix_web::{
     FromRequest, HttpRequest, HttpResponse,
@@ -17,16 +17,26 @@ pub struct Call {
     pub api: Api,
     pub request: HttpRequest,
     pub payload: Payload,
-    pub caller: Caller,
+    pub credential: Credential,
 }
 
 pub fn json(body: &impl Serialize) -> Reply {
     Ok(HttpResponse::Ok().json(body))
 }
 
+/// A parameter of the query. An empty one counts as absent, as a form sends it.
+pub fn query_of(request: &HttpRequest, name: &str) -> Option<String> {
+    let Query(pairs) = Query::<Vec<(String, String)>>::from_query(request.query_string()).ok()?;
+    pairs.into_iter().rev().find(|(key, _)| key == name).map(|(_, value)| value).filter(|value| !value.is_empty())
+}
+
 impl Call {
     pub fn runtime(&self) -> &Runtime {
         &self.api.0.runtime
+    }
+
+    pub fn caller(&self) -> Caller {
+        self.credential.caller()
     }
 
     /// A malformed id names no mission.
@@ -44,10 +54,8 @@ impl Call {
         self.request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()))
     }
 
-    /// A parameter of the query. An empty one counts as absent, as a form sends it.
     pub fn query(&self, name: &str) -> Option<String> {
-        let Query(pairs) = Query::<Vec<(String, String)>>::from_query(self.request.query_string()).ok()?;
-        pairs.into_iter().rev().find(|(key, _)| key == name).map(|(_, value)| value).filter(|value| !value.is_empty())
+        query_of(&self.request, name)
     }
 
     pub fn query_number(&self, name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, ApiError> {

@@ -1,8 +1,9 @@
 //! Where every error becomes a status, a stable code and a sentence.
 
+use super::wire::Problem;
 use crate::{
     event::{
-        InvalidEvent, ObjectWriter, TooDeep,
+        InvalidEvent, TooDeep,
         ingest::{IngestError, Unreadable},
     },
     mission::Refusal,
@@ -16,18 +17,15 @@ use actix_web::{
 use std::fmt::Display;
 
 #[derive(Debug, thiserror::Error)]
-#[error("{message}")]
+#[error("{}", .problem.error)]
 pub struct ApiError {
     status: StatusCode,
-    code: &'static str,
-    message: String,
-    /// One more field, which a client needs in order to act.
-    detail: Option<(&'static str, String)>,
+    problem: Problem,
 }
 
 impl ApiError {
     pub fn new(status: StatusCode, code: &'static str, message: impl Display) -> Self {
-        Self { status, code, message: message.to_string(), detail: None }
+        Self { status, problem: Problem { error: message.to_string(), code, status: None, mission_id: None } }
     }
 
     /// The request cannot be read.
@@ -51,15 +49,13 @@ impl ResponseError for ApiError {
     }
 
     fn error_response(&self) -> HttpResponse {
-        let mut body = ObjectWriter::new().field("error", &self.message).field("code", self.code);
-        if let Some((key, value)) = &self.detail {
-            body = body.field(key, value);
-        }
         let mut response = HttpResponse::build(self.status);
-        if self.status == StatusCode::SERVICE_UNAVAILABLE {
-            response.insert_header((header::RETRY_AFTER, "1"));
+        match self.status {
+            StatusCode::SERVICE_UNAVAILABLE => response.insert_header((header::RETRY_AFTER, "1")),
+            StatusCode::UNAUTHORIZED => response.insert_header((header::WWW_AUTHENTICATE, "Bearer")),
+            _ => &mut response,
         }
-        response.json(body.finish())
+        .json(&self.problem)
     }
 }
 
@@ -72,6 +68,7 @@ impl From<Reason> for ApiError {
             NoSuchMission | Refused(UnknownInput(_)) => StatusCode::NOT_FOUND,
             Refused(Finished(_) | Managed | Superseded | NotResumable(_) | AlreadyAnswered(_) | TooManyInputs(_))
             | ThreadBusy(_)
+            | Unfinished(_)
             | IdempotencyConflict => StatusCode::CONFLICT,
             Refused(EventTooLarge { .. } | MissionTooLarge(_)) => StatusCode::PAYLOAD_TOO_LARGE,
             UnknownAgent { .. } | InvalidParams(_) | InvalidStart { .. } | Refused(ReservedErrorId(_)) => {
@@ -82,12 +79,15 @@ impl From<Reason> for ApiError {
                 StatusCode::SERVICE_UNAVAILABLE
             }
         };
-        let detail = match &reason {
-            Refused(Finished(status) | NotResumable(status)) => Some(("status", status.to_string())),
-            ThreadBusy(id) => Some(("missionId", id.to_string())),
-            _ => None,
-        };
-        Self { detail, ..Self::new(status, reason.code(), reason) }
+        let mut error = Self::new(status, reason.code(), &reason);
+        match reason {
+            Refused(Finished(status) | NotResumable(status)) | Unfinished(status) => {
+                error.problem.status = Some(status)
+            }
+            ThreadBusy(id) => error.problem.mission_id = Some(id),
+            _ => {}
+        }
+        error
     }
 }
 

@@ -1,5 +1,6 @@
 //! The HTTP API. Serve it as it is, or mount it in an actix-web `App` of your own.
 
+mod access;
 mod body;
 mod call;
 mod error;
@@ -7,7 +8,9 @@ mod options;
 mod routes;
 mod server;
 mod streaming;
+mod wire;
 
+pub use access::{Role, Token};
 pub use options::ApiOptions;
 
 use crate::Runtime;

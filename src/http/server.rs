@@ -1,28 +1,34 @@
-use super::{Api, error::ApiError};
-use actix_web::{App, HttpServer, ResponseError, dev::Extensions, rt::net::TcpStream, web};
+use super::{Api, routes};
+use actix_web::{App, HttpServer, dev::Extensions, rt::net::TcpStream, web};
 use std::{any::Any, io, net::TcpListener, time::Duration};
 
 /// Writes of this size and more go to the socket straight from the shared frames. Smaller ones are copied into the
 /// connection's own buffer, which then never has to grow.
 const DIRECT_WRITE_BYTES: usize = 2048;
+/// Longer than clients and proxies keep an idle connection, so that none is closed just as it is used again.
+const IDLE_CONNECTION: Duration = Duration::from_secs(100);
 /// Streams end by themselves at shutdown, so this only cuts off viewers that do not read.
 const SHUTDOWN_SECONDS: u64 = 2;
 
 impl Api {
     /// Serves the routes until `shutdown` resolves, and then shuts the runtime down.
+    /// Without a token or `no_auth`, it refuses a listener that is not on loopback.
     pub async fn serve(
         self,
         listener: TcpListener,
         shutdown: impl Future<Output = ()> + Send + 'static,
     ) -> io::Result<()> {
         let runtime = self.0.runtime.clone();
+        let allowed = listener.local_addr().and_then(|address| self.0.options.check_address(address));
         let (on_connect, stopping) = (self.on_connect(), runtime.clone());
         let app = move || {
-            let not_found = web::to(async || ApiError::no_such_route().error_response());
+            let api = self.clone();
+            let not_found = web::to(move |request, payload| routes::serve(api.clone(), &[], request, payload));
             App::new().configure(|app| self.mount(app)).default_service(not_found)
         };
         let server = HttpServer::new(app)
             .h1_allow_half_closed(false)
+            .keep_alive(IDLE_CONNECTION)
             .h1_write_buffer_size(DIRECT_WRITE_BYTES)
             .max_connections(runtime.limits().viewers.saturating_add(25_000))
             .on_connect(on_connect)
@@ -31,7 +37,7 @@ impl Api {
                 shutdown.await;
                 stopping.begin_shutdown();
             });
-        let served = async { server.listen(listener)?.run().await }.await;
+        let served = async { allowed.and_then(|()| server.listen(listener))?.run().await }.await;
         runtime.shutdown().await;
         served
     }

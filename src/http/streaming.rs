@@ -1,6 +1,7 @@
 //! What every route that answers with an event stream has in common.
 
 use super::{
+    access::Credential,
     call::{Call, Reply},
     error::ApiError,
 };
@@ -52,8 +53,14 @@ pub fn response(format: Format, mission: Option<MissionId>) -> HttpResponseBuild
 /// Streams a mission, or answers 204, which stops an EventSource, if the viewer has seen its ending.
 pub async fn follow(call: &Call, id: MissionId, start: StreamStart, selection: Selection) -> Reply {
     let format = if let Selection::All(format) = selection { format } else { Format::Native };
-    Ok(match call.runtime().subscribe(id, start, selection).await? {
-        Some(frames) => response(format, Some(id)).streaming(frames.map(Ok::<_, Infallible>)),
-        None => HttpResponse::NoContent().insert_header((MISSION_ID_HEADER, id.to_string())).finish(),
+    let Some(frames) = call.runtime().subscribe(id, start, selection).await? else {
+        return Ok(HttpResponse::NoContent().insert_header((MISSION_ID_HEADER, id.to_string())).finish());
+    };
+    let (mut response, frames) = (response(format, Some(id)), frames.map(Ok::<_, Infallible>));
+    Ok(match &call.credential {
+        Credential::Share(share) => {
+            response.streaming(frames.take_until(call.runtime().clone().share_ends(share.clone())))
+        }
+        _ => response.streaming(frames),
     })
 }

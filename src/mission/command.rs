@@ -73,7 +73,7 @@ impl FailureCause {
 }
 
 /// Where an agent's events went in the log. Both are null if there were none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Seqs {
     pub first_seq: Option<u64>,

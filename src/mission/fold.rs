@@ -193,6 +193,12 @@ impl Fold {
         self.identity.heartbeat.is_some() && !self.is_finished() && self.paused != Some(PausedReason::AgentSilent)
     }
 
+    /// Whether a list would show the two differently: in status, phase or progress.
+    pub fn looks_different_from(&self, other: &Self) -> bool {
+        self.revision != other.revision
+            && (self.stage, self.paused, &self.progress) != (other.stage, other.paused, &other.progress)
+    }
+
     /// Names the failures of the mission's attempts in `error-occurred` and the recovery events.
     pub fn error_id(&self) -> String {
         format!("attempt_{}", self.id())

@@ -10,7 +10,7 @@ const MAX_COPIED_BYTES: usize = 16 << 20;
 /// How deep a delta may write, and how deep a value it may move. Values are freed and serialized recursively.
 const MAX_PATH_DEPTH: usize = 128;
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, schemars::JsonSchema)]
 pub struct SharedState {
     /// The last event that was read.
     pub seq: u64,

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::store::{OpenError, Store, sqlite::SqliteStore};
 use actix::{Arbiter, System};
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, thread};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, thread, time::Duration};
 use tokio::sync::oneshot;
 
 /// Sets up a [`Runtime`].
@@ -17,11 +17,18 @@ pub struct RuntimeBuilder {
     limits: Limits,
     agents: BTreeMap<String, Arc<RegisteredAgent>>,
     default_agent: Option<String>,
+    retention: Option<Duration>,
 }
 
 impl Default for RuntimeBuilder {
     fn default() -> Self {
-        Self { database: "missions.db".into(), limits: Limits::default(), agents: BTreeMap::new(), default_agent: None }
+        Self {
+            database: "missions.db".into(),
+            limits: Limits::default(),
+            agents: BTreeMap::new(),
+            default_agent: None,
+            retention: None,
+        }
     }
 }
 
@@ -47,6 +54,12 @@ impl RuntimeBuilder {
     /// The agent of a start that names none. Without one, such a start creates a record for an outside agent.
     pub fn default_agent(mut self, name: impl Into<String>) -> Self {
         self.default_agent = Some(name.into());
+        self
+    }
+
+    /// Deletes missions this long after they have finished. By default they are kept for ever.
+    pub fn keep_finished_for(mut self, retention: Duration) -> Self {
+        self.retention = Some(retention);
         self
     }
 
@@ -86,6 +99,10 @@ impl RuntimeBuilder {
             default_agent: self.default_agent,
             directory: Directory::new(threads.collect()),
             registry: Default::default(),
+            list_watchers: Default::default(),
+            revocations: Default::default(),
+            metrics: Default::default(),
+            retention: self.retention,
             agent_threads,
             runners: Default::default(),
             stopping: Default::default(),

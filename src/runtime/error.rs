@@ -1,5 +1,9 @@
 use super::InvalidParams;
-use crate::{event::MissionId, mission::Refusal, store::StoreError};
+use crate::{
+    event::MissionId,
+    mission::{Refusal, Status},
+    store::StoreError,
+};
 
 /// Why the runtime did not do what it was asked. Its message names the cause.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -35,6 +39,8 @@ pub enum Reason {
     InvalidStart { field: &'static str, expected: &'static str },
     #[error("the thread already has an unfinished mission, {0}")]
     ThreadBusy(MissionId),
+    #[error("only a finished mission can be deleted, and this one is {0}")]
+    Unfinished(Status),
     #[error("this Idempotency-Key was used before with another body")]
     IdempotencyConflict,
     #[error("the queue is full: the limit `queued_missions` is {0}")]
@@ -43,7 +49,9 @@ pub enum Reason {
     TooManyViewers(usize),
     #[error("the cursor is past the end of the log, whose last seq is {0}")]
     CursorPastEnd(u64),
-    #[error("the mission did not answer in time; send the request again, with the same Idempotency-Key if it had one")]
+    #[error(
+        "the request was not carried out in time; send the request again, with the same Idempotency-Key if it had one"
+    )]
     Unresponsive,
     #[error("the server is shutting down")]
     ShuttingDown,
@@ -72,6 +80,7 @@ impl Reason {
             Self::InvalidParams(_) => "invalid_params",
             Self::InvalidStart { .. } => "invalid_request",
             Self::ThreadBusy(_) => "thread_busy",
+            Self::Unfinished(_) => "mission_unfinished",
             Self::IdempotencyConflict => "idempotency_conflict",
             Self::QueueFull(_) => "queue_full",
             Self::TooManyViewers(_) => "too_many_viewers",

@@ -13,11 +13,14 @@ mod attempt;
 mod builder;
 mod emitter;
 mod error;
+mod list_watch;
+mod metrics;
 mod node;
 mod operations;
 mod options;
 mod queries;
 mod registry;
+mod shares;
 mod start;
 mod stream;
 
@@ -28,10 +31,12 @@ pub(crate) use emitter::EventSink;
 pub use emitter::{EmitError, EventEmitter};
 pub use error::Error;
 pub(crate) use error::Reason;
+pub(crate) use list_watch::ListUpdate;
 pub use options::{AgentOptions, Limits, WhenBusy};
+pub(crate) use shares::Share;
 pub(crate) use start::AgentChoice;
 pub use start::{StartRequest, Started};
-pub(crate) use stream::{Selection, StreamStart};
+pub(crate) use stream::{KEEP_ALIVE, Selection, StreamStart};
 
 use node::Node;
 use std::sync::Arc;

@@ -2,7 +2,9 @@
 
 use super::{
     Agent, AgentOptions, Limits, Reason,
-    actor::{Directory, MissionHandle},
+    actor::{Directory, MissionHandle, PATIENCE},
+    list_watch::ListWatchers,
+    metrics::Metrics,
     registry::Registry,
     stream::ViewerCount,
 };
@@ -17,7 +19,7 @@ use std::{
     sync::{Arc, OnceLock},
     time::Duration,
 };
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, oneshot, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 /// A stopped agent gets 6 s, and the process has promised to be gone in 10.
@@ -37,6 +39,12 @@ pub struct Node {
     pub directory: Directory,
     pub registry: OnceLock<Addr<Registry>>,
     pub viewers: ViewerCount,
+    pub list_watchers: ListWatchers,
+    /// Says that some mission's shares have been revoked.
+    pub revocations: watch::Sender<()>,
+    pub metrics: Metrics,
+    /// How long finished missions are kept, if not for ever.
+    pub retention: Option<Duration>,
     /// Agents run here, where one that blocks cannot hold up an actor.
     pub agent_threads: tokio::runtime::Handle,
     /// One for each mission that holds a slot.
@@ -49,6 +57,23 @@ pub struct Node {
 impl Node {
     pub fn mission(self: &Arc<Self>, id: MissionId) -> Arc<MissionHandle> {
         self.directory.open(self, id)
+    }
+
+    /// For a change that goes to the store and not through an actor: what follows its commit has to happen even if
+    /// the caller hangs up, and the caller is not kept waiting for ever by a store that is away.
+    pub async fn to_completion<T: Send + 'static>(
+        &self,
+        change: impl Future<Output = T> + Send + 'static,
+    ) -> Result<T, Reason> {
+        let (done, finished) = oneshot::channel();
+        self.system.arbiter().spawn(async move { drop(done.send(change.await)) });
+        tokio::time::timeout(PATIENCE, finished).await.ok().and_then(Result::ok).ok_or(Reason::Unresponsive)
+    }
+
+    /// Drops what this node remembers of a deleted mission.
+    pub fn forget(&self, id: MissionId) {
+        self.directory.evict(id);
+        self.list_watchers.note(id);
     }
 
     pub fn check_running(&self) -> Result<(), Reason> {

@@ -4,7 +4,7 @@ use super::{Error, Reason, Runtime, actor::Request};
 use crate::{
     event::{Json, MissionId, NewEvent},
     mission::{Caller, Command, Outcome, Seqs, Status},
-    store::IdempotencyKey,
+    store::{Deleted, IdempotencyKey},
 };
 
 impl Runtime {
@@ -58,6 +58,20 @@ impl Runtime {
         let (_, fold) = self.node.mission(id).ask(Command::Resume).await?;
         fold.identity.agent.iter().for_each(|agent| self.node.request_dispatch(agent));
         Ok(fold.status())
+    }
+
+    pub(crate) async fn delete(&self, id: MissionId) -> Result<(), Reason> {
+        let node = self.node.clone();
+        let delete = async move {
+            match node.store.delete(id).await? {
+                Deleted::Done => node.forget(id),
+                Deleted::Unfinished(status) => return Err(Reason::Unfinished(status)),
+                Deleted::NoSuchMission => return Err(Reason::NoSuchMission),
+            }
+            tracing::info!(mission = %id, "mission deleted");
+            Ok(())
+        };
+        self.node.to_completion(delete).await?
     }
 
     /// Succeeds if the store can be written, and the server is not shutting down.

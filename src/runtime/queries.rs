@@ -54,6 +54,9 @@ impl Runtime {
     }
 
     pub(crate) async fn unfinished_on_thread(&self, thread_id: &str) -> Result<Option<Snapshot>, Reason> {
+        if thread_id.contains('\0') {
+            return Ok(None);
+        }
         // Only the newest mission of a thread can be unfinished.
         let filter = ListFilter { thread_id: Some(thread_id.to_owned()), limit: 1, ..ListFilter::default() };
         let Some(newest) = self.node.store.list(filter).await?.pop() else { return Ok(None) };

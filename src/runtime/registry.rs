@@ -1,4 +1,5 @@
-//! The registry actor: it gives free slots to waiting missions, and finds the agents that have gone silent.
+//! The registry actor: it gives free slots to waiting missions, finds the agents that have gone silent, and
+//! deletes what is no longer to be kept.
 
 use super::{Node, actor::Request, attempt};
 use crate::{mission::Command, store::StoreError};
@@ -7,6 +8,7 @@ use futures::future::join_all;
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 const SWEEP_EVERY: Duration = Duration::from_millis(250);
+const TIDY_EVERY: Duration = Duration::from_secs(1);
 const SILENT_PER_SWEEP: u32 = 1000;
 
 pub struct Registry {
@@ -78,6 +80,7 @@ impl Actor for Registry {
             }
         };
         ctx.spawn(sweeps.into_actor(self));
+        ctx.spawn(keep_tidy(self.node.clone()).into_actor(self));
     }
 }
 
@@ -120,4 +123,17 @@ async fn sweep(node: &Arc<Node>, store_was_away: bool) -> Result<(), StoreError>
         Err(super::Reason::Store(error @ StoreError::Unavailable(_))) => Err(error),
         _ => Ok(()),
     })
+}
+
+async fn keep_tidy(node: Arc<Node>) {
+    while node.check_running().is_ok() {
+        let finished_before = node
+            .retention
+            .and_then(|keep| chrono::Utc::now().checked_sub_signed(chrono::TimeDelta::from_std(keep).ok()?));
+        let tidied = node.store.tidy(finished_before).await.ok();
+        tidied.iter().flat_map(|tidied| &tidied.deleted).for_each(|id| node.forget(*id));
+        if !tidied.is_some_and(|tidied| tidied.has_more) {
+            tokio::time::sleep(TIDY_EVERY).await;
+        }
+    }
 }

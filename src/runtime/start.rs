@@ -98,7 +98,7 @@ impl StartRequest {
 }
 
 /// The answer to a start.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Started {
@@ -111,6 +111,11 @@ pub struct Started {
 impl Runtime {
     /// Creates a mission, durably, and runs its agent as soon as that has a free slot.
     pub async fn start(&self, request: StartRequest) -> Result<Started, Error> {
+        let runtime = self.clone();
+        self.node.to_completion(async move { runtime.create(request).await }).await?
+    }
+
+    async fn create(&self, request: StartRequest) -> Result<Started, Error> {
         self.node.check_running()?;
         let agent = self.choose_agent(&request.agent)?;
         let caller = request.caller.clone();
@@ -131,6 +136,8 @@ impl Runtime {
             replacements -= 1;
         };
         tracing::info!(mission = %id, agent = agent.map(|(name, _)| name.as_str()), %status, "mission created");
+        self.node.metrics.events.inc();
+        self.node.list_watchers.note(id);
         if let Some((name, _)) = agent {
             self.node.request_dispatch(name);
         }
@@ -202,7 +209,7 @@ impl Runtime {
     }
 
     /// So that a caller who was told `executing` does not then read `queued`.
-    pub(super) async fn wait_until_begun(&self, id: MissionId) {
+    async fn wait_until_begun(&self, id: MissionId) {
         let mission = self.node.mission(id);
         if mission.ask(Command::Read).await.is_ok() {
             let _ = tokio::time::timeout(BEGIN_WAIT, mission.watch_for(|fold| (!fold.is_queued()).then_some(()))).await;

@@ -9,9 +9,13 @@ mod suite;
 pub use error::{OpenError, StoreError};
 pub use records::*;
 
-use crate::event::{Batch, MissionId};
+use crate::{
+    event::{Batch, MissionId},
+    mission::Status,
+};
 use async_trait::async_trait;
-use std::sync::Arc;
+use chrono::{DateTime, Utc};
+use std::{collections::HashMap, sync::Arc};
 
 /// Keeps the logs, and enforces the rules that span missions.
 ///
@@ -58,6 +62,23 @@ pub trait Store: Send + Sync {
 
     /// Gives every outside agent a full period again, after a time in which it could not have been heard.
     async fn renew_deadlines(&self) -> Result<(), StoreError>;
+
+    /// Returns false if there is no such mission.
+    async fn add_share(&self, digest: Vec<u8>, share: StoredShare) -> Result<bool, StoreError>;
+
+    /// The share may have expired.
+    async fn find_share(&self, digest: Vec<u8>) -> Result<Option<StoredShare>, StoreError>;
+
+    async fn revoke_shares(&self, id: MissionId) -> Result<(), StoreError>;
+
+    /// Deletes a finished mission, with its keys and shares. [`Store::tidy`] frees its space.
+    async fn delete(&self, id: MissionId) -> Result<Deleted, StoreError>;
+
+    /// Does a bounded piece of housekeeping: deletes missions that finished before a time, and clears away what
+    /// deleted missions and expired shares have left.
+    async fn tidy(&self, finished_before: Option<DateTime<Utc>>) -> Result<Tidied, StoreError>;
+
+    async fn count_by_status(&self) -> Result<HashMap<Status, i64>, StoreError>;
 
     /// Succeeds if the store can be written now.
     async fn probe(&self) -> Result<(), StoreError>;

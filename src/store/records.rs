@@ -10,6 +10,9 @@ use std::sync::Arc;
 
 /// A list stops early once its folds, which hold the missions' results, come to this size.
 pub(super) const LIST_BYTES: usize = 16 << 20;
+/// What one call of `tidy` removes at most.
+pub(super) const TIDY_MISSIONS: i64 = 100;
+pub(super) const TIDY_ROWS: i64 = 250;
 
 /// Names a request, so that a repeat of it can be recognised.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -154,7 +157,28 @@ pub struct ListFilter {
     pub statuses: Vec<Status>,
     pub agent: Option<String>,
     pub thread_id: Option<String>,
+    pub id_prefix: Option<String>,
     /// Only missions created before the one at this position.
     pub before: Option<i64>,
     pub limit: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StoredShare {
+    pub mission_id: MissionId,
+    pub expires_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deleted {
+    Done,
+    Unfinished(Status),
+    NoSuchMission,
+}
+
+#[derive(Debug)]
+pub struct Tidied {
+    pub deleted: Vec<MissionId>,
+    /// Another call may find more to do.
+    pub has_more: bool,
 }

@@ -5,7 +5,6 @@ use crate::{
     event::{BatchWriter, ingest},
     mission::{Caller, Charter, Command, Draft, Fold, Seqs, SizeLimits, Status},
 };
-use chrono::Utc;
 use std::time::Duration;
 
 /// Declares each test of the suite for the store that `$fresh` opens, which also returns what keeps that alive.
@@ -23,6 +22,8 @@ macro_rules! store_suite {
             an_attempt_writes_only_while_its_mission_is_leased
             the_list_is_newest_first_filtered_and_paged
             a_deadline_passes_until_it_is_cleared
+            a_share_lasts_until_it_is_revoked_or_tidied_away
+            only_finished_missions_are_deleted_and_others_keep_their_logs
         );
     };
     (@each $fresh:ident $attributes:tt $($test:ident)*) => {
@@ -223,6 +224,7 @@ pub async fn the_list_is_newest_first_filtered_and_paged(store: &dyn Store) {
     let page = store.list(ListFilter { limit: 2, ..any.clone() }).await.unwrap();
     assert_eq!(page.iter().map(|mission| mission.id).collect::<Vec<_>>(), [third, second]);
     assert_eq!(ids(ListFilter { before: Some(page[1].position), ..any.clone() }).await, [first]);
+    assert_eq!(ids(ListFilter { id_prefix: Some(second.to_string()[..13].to_owned()), ..any.clone() }).await, [second]);
     assert_eq!(ids(ListFilter { agent: Some("a".to_owned()), ..any.clone() }).await, [second, first]);
     assert_eq!(ids(ListFilter { thread_id: Some("t'; --".to_owned()), ..any.clone() }).await, [first]);
     assert_eq!(ids(ListFilter { statuses: vec![Status::Aborted, Status::Planning], ..any }).await, [third, second]);
@@ -243,4 +245,35 @@ pub async fn a_deadline_passes_until_it_is_cleared(store: &dyn Store) {
     assert_eq!(store.overdue(10).await.unwrap(), []);
     set(Deadline::Renew).await;
     tokio::time::timeout(Duration::from_secs(10), becomes_overdue()).await.unwrap();
+}
+
+pub async fn a_share_lasts_until_it_is_revoked_or_tidied_away(store: &dyn Store) {
+    let mission_id = create(store, Charter::blank()).await.id();
+    let [expired, valid] = [0, 4_000_000_000]
+        .map(|seconds| StoredShare { mission_id, expires_at: DateTime::from_timestamp(seconds, 0).unwrap() });
+    assert!(store.add_share(vec![1], expired).await.unwrap() && store.add_share(vec![2], valid).await.unwrap());
+    assert!(!store.add_share(vec![3], StoredShare { mission_id: MissionId::random(), ..valid }).await.unwrap());
+    store.tidy(None).await.unwrap();
+    assert_eq!(
+        (store.find_share(vec![1]).await.unwrap(), store.find_share(vec![2]).await.unwrap()),
+        (None, Some(valid))
+    );
+    store.revoke_shares(mission_id).await.unwrap();
+    assert_eq!(store.find_share(vec![2]).await.unwrap(), None);
+}
+
+pub async fn only_finished_missions_are_deleted_and_others_keep_their_logs(store: &dyn Store) {
+    let kept = create(store, Charter::blank()).await;
+    let deleted = abort(store, &create(store, Charter::blank()).await).await;
+    let old = abort(store, &create(store, Charter::blank()).await).await;
+    assert_eq!(store.delete(kept.id()).await.unwrap(), Deleted::Unfinished(Status::Planning));
+    assert_eq!(store.delete(deleted.id()).await.unwrap(), Deleted::Done);
+    assert_eq!(store.delete(deleted.id()).await.unwrap(), Deleted::NoSuchMission);
+    assert_eq!(store.read(deleted.id(), 0, 1).await.unwrap(), []);
+    assert_eq!(store.count_by_status().await.unwrap(), HashMap::from([(Status::Planning, 1), (Status::Aborted, 1)]));
+
+    assert_eq!(store.tidy(Some(old.updated_at)).await.unwrap().deleted, []);
+    assert_eq!(store.tidy(Some(old.updated_at + Duration::from_secs(1))).await.unwrap().deleted, [old.id()]);
+    assert!(!store.tidy(None).await.unwrap().has_more);
+    assert_eq!(store.read(kept.id(), 0, 1).await.unwrap().len(), 1);
 }

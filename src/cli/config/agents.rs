@@ -117,11 +117,7 @@ impl AgentEntry<'_> {
     }
 
     fn seconds(&self, key: &str, value: Option<&Spanned<f64>>) -> Result<Option<Duration>, ConfigError> {
-        let duration = |seconds: &Spanned<f64>| {
-            let duration = Duration::try_from_secs_f64(*seconds.get_ref()).ok().filter(|duration| !duration.is_zero());
-            duration.ok_or_else(|| self.error(seconds.span(), key, "it must be a number above 0"))
-        };
-        value.map(duration).transpose()
+        value.map(|seconds| self.source.duration(seconds, 1.0, &format!("agents.{}{key}", self.name))).transpose()
     }
 
     fn error(&self, at: Range<usize>, key: &str, problem: impl std::fmt::Display) -> ConfigError {

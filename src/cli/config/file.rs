@@ -1,6 +1,6 @@
 //! The keys of the config file, and the values that each takes.
 
-use super::agents::AgentTable;
+use super::{access::TokenTable, agents::AgentTable};
 use crate::Limits;
 use serde::Deserialize;
 use std::{
@@ -16,6 +16,13 @@ pub struct File {
     pub db: Option<String>,
     pub default_agent: Option<Spanned<String>>,
     pub chat_agent: Option<Spanned<String>>,
+    pub keep_days: Option<Spanned<f64>>,
+    #[serde(default)]
+    pub allow_origins: Vec<Spanned<String>>,
+    #[serde(default)]
+    pub allow_hosts: Vec<String>,
+    #[serde(default)]
+    pub tokens: Vec<TokenTable>,
     #[serde(default)]
     pub agents: BTreeMap<String, Spanned<AgentTable>>,
     #[serde(default)]

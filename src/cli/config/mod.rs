@@ -1,5 +1,6 @@
 //! The config file: read, checked, and turned into the options of the modules that it configures.
 
+mod access;
 mod agents;
 mod file;
 mod source;
@@ -39,8 +40,12 @@ impl Config {
         };
         let file: File = source.parse()?;
         let mut runtime = Runtime::builder().agent(BUILT_IN_AGENT, Evolve::default(), Evolve::options());
-        let secrets: Vec<_> = file.agents.values().flat_map(|table| table.get_ref().secret_variables()).collect();
-        let withheld = variables_holding(&secrets);
+        if let Some(days) = &file.keep_days {
+            runtime = runtime.keep_finished_for(source.duration(days, 86_400.0, "keep_days")?);
+        }
+        let headers = file.agents.values().flat_map(|table| table.get_ref().secret_variables());
+        let tokens = file.tokens.iter().map(|token| token.token_env.get_ref().as_str()).chain([access::TOKEN_VARIABLE]);
+        let withheld = variables_holding(headers.chain(tokens).filter_map(|name| env::var(name).ok()));
         for (name, table) in &file.agents {
             runtime = AgentEntry { source: &source, name, table: table.get_ref(), span: table.span() }
                 .add_to(runtime, &withheld)?;
@@ -55,7 +60,13 @@ impl Config {
             runtime: known_agent("default_agent", file.default_agent)?
                 .into_iter()
                 .fold(runtime, RuntimeBuilder::default_agent),
-            api: ApiOptions { chat_agent: known_agent("chat_agent", file.chat_agent)?, ..ApiOptions::default() },
+            api: ApiOptions {
+                tokens: access::tokens(&source, &file.tokens)?,
+                allow_origins: access::origins(&source, &file.allow_origins)?,
+                allow_hosts: file.allow_hosts,
+                chat_agent: known_agent("chat_agent", file.chat_agent)?,
+                ..ApiOptions::default()
+            },
             listen: file.listen,
             db: file.db.map(|db| source.resolve(db)),
             limits: file.limits.over_defaults(),
@@ -63,10 +74,9 @@ impl Config {
     }
 }
 
-/// The named variables, and any others with the same secret in them.
-fn variables_holding(names: &[&str]) -> Vec<OsString> {
-    let secrets: Vec<_> =
-        names.iter().filter_map(|name| env::var(name).ok()).filter(|secret| !secret.is_empty()).collect();
+/// The environment variables that have any of these secrets in them.
+fn variables_holding(secrets: impl Iterator<Item = String>) -> Vec<OsString> {
+    let secrets: Vec<_> = secrets.filter(|secret| !secret.is_empty()).collect();
     let holds = |value: &str, secret: &String| {
         value == secret || (secret.len() >= UNMISTAKABLE_BYTES && value.contains(secret))
     };

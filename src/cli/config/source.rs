@@ -6,6 +6,7 @@ use std::{
     io,
     ops::Range,
     path::{Path, PathBuf},
+    time::Duration,
 };
 use toml::Spanned;
 
@@ -62,6 +63,13 @@ impl Source {
     pub fn variable(&self, name: &Spanned<String>, key: &str) -> Result<String, ConfigError> {
         let value = std::env::var(name.get_ref()).ok().filter(|value| !value.trim().is_empty());
         value.ok_or_else(|| self.error(name.span(), key, format!("the environment variable {name} is not set")))
+    }
+
+    /// A positive number of some unit.
+    pub fn duration(&self, count: &Spanned<f64>, unit_seconds: f64, key: &str) -> Result<Duration, ConfigError> {
+        let duration =
+            Duration::try_from_secs_f64(count.get_ref() * unit_seconds).ok().filter(|duration| !duration.is_zero());
+        duration.ok_or_else(|| self.error(count.span(), key, "it must be a number above 0"))
     }
 
     /// A relative path starts at the file's folder.

@@ -37,7 +37,7 @@ impl Run {
             let earlier = self.take_call(index, out);
             out.push(earlier.failed("The call never returned".to_owned(), seq));
         }
-        let id = self.unique_call_id(&logged_id, seq);
+        let id = self.unique_call_id(&logged_id, beat.id("toolCallName").as_deref(), seq);
         let beat = self.placed(&id, beat.text("toolCallId", &id));
         self.calls.push(Call { task, logged_id, id });
         self.begin(SpanKind::Arguments, beat, out)
@@ -123,8 +123,10 @@ impl Run {
         call
     }
 
-    fn unique_call_id(&mut self, logged_id: &str, seq: u64) -> String {
-        if self.ids.note(Space::StartedCall, logged_id, Role::Other, Owner::Agent) {
+    fn unique_call_id(&mut self, logged_id: &str, name: Option<&str>, seq: u64) -> String {
+        let is_another_tools =
+            self.ids.get(Space::CallName, logged_id).is_some_and(|listed| listed.owner != Owner::of(name));
+        if self.ids.note(Space::StartedCall, logged_id, Role::Other, Owner::Agent) && !is_another_tools {
             return logged_id.to_owned();
         }
         let mut candidates = (0..)
@@ -144,6 +146,10 @@ impl Run {
         let undisputed = self.ids.get(Space::Call, id).is_none_or(|call| call.owner != Owner::Disputed);
         let fits = undisputed && parent.is_none_or(|parent| parent.role == Role::Assistant && parent.owner == owner);
         let parent_id = parent_id.filter(|_| fits);
+        if parent_id.is_none() {
+            // It inherits no owner after all.
+            self.ids.note(Space::Call, id, Role::Other, claimed.unwrap_or(Owner::Agent));
+        }
         // Without a parent, a client makes a message with the call's id.
         self.ids.note(Space::Message, parent_id.as_deref().unwrap_or(id), Role::Assistant, owner);
         if parent_id.is_some() { beat } else { beat.without("parentMessageId") }

@@ -14,6 +14,8 @@ pub enum Space {
     /// Tool calls that were started, or listed in a snapshot.
     Call,
     StartedCall,
+    /// A listed call's name, in the place of its owner.
+    CallName,
     Subagent,
 }
 
@@ -22,6 +24,8 @@ pub enum Role {
     Assistant,
     Activity,
     Other,
+    /// The id was used for an activity and for something else, so it takes neither text nor patches.
+    Disputed,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,8 +62,12 @@ impl Ids {
         match self.0.get_mut(&key) {
             Some(known) => {
                 known.owner = if known.owner == owner { owner } else { Owner::Disputed };
-                // A client takes only an assistant's message as a call's parent, and no text for an activity.
-                known.role = if role == Role::Assistant { known.role } else { role };
+                known.role = match (known.role, role) {
+                    (Role::Activity, Role::Activity) => Role::Activity,
+                    (Role::Activity | Role::Disputed, _) | (_, Role::Activity) => Role::Disputed,
+                    (earlier, Role::Assistant) => earlier,
+                    _ => Role::Other,
+                };
                 false
             }
             None => has_room && self.0.insert(key, Known { role, owner }).is_none(),

@@ -5,12 +5,14 @@
 
 mod beat;
 mod calls;
+mod document;
 mod ids;
 mod messages;
 pub mod schema;
 mod spans;
 
 pub use beat::{Beat, Returned};
+pub use document::Document;
 
 use crate::{
     event::{Record, ag_ui, kind},
@@ -28,6 +30,8 @@ pub struct Run {
     open: Vec<Span>,
     /// Tool calls that have no result yet, oldest first.
     calls: Vec<Call>,
+    /// The latest activities, by message id.
+    activities: Vec<(String, Document)>,
     ids: Ids,
 }
 

@@ -1,12 +1,11 @@
 use crate::{
-    StartRequest,
+    Json, StartRequest,
     dialect::Format,
     event::{ChatMessage, Fields},
     http::{
-        body::required,
         call::{Call, Reply},
         error::ApiError,
-        streaming,
+        streaming, wire,
     },
     runtime::{Reason, Selection, StreamStart},
 };
@@ -17,17 +16,17 @@ pub async fn run(mut call: Call) -> Reply {
     streaming::check_accept(&call)?;
     let (agent, cursor) = (call.path_text()?, streaming::cursor(&call)?);
     let input = call.body().await?.object()?;
-    let fields = input.fields();
-    let messages = messages(&fields)?;
+    let wire::RunAgentInput { thread_id, run_id, messages, forwarded_props } = input.parse()?;
+    let messages = conversation(&messages)?;
     // An agent that does not speak AG-UI reads these.
-    let params = Fields::of(fields.raw("forwardedProps").unwrap_or_default());
+    let params = Fields::of(forwarded_props.as_ref().map_or("", Json::as_str));
     let prompt = ChatMessage::last_from_user(&messages).filter(|_| params.raw("prompt").is_none());
     let request = StartRequest {
-        thread_id: Some(required(&fields, "threadId", "a string")?),
-        run_id: Some(required(&fields, "runId", "a string")?),
+        thread_id: Some(thread_id),
+        run_id: Some(run_id),
         params: Some(params.without(&[]).field_if("prompt", prompt).finish()),
-        input: Some(input.0.clone()),
-        caller: call.caller.clone(),
+        input: Some(input.0),
+        caller: call.caller(),
         ..StartRequest::agent(agent)
     };
     call.runtime().check_room_for_viewer()?;
@@ -44,7 +43,7 @@ pub async fn run(mut call: Call) -> Reply {
     .await
 }
 
-pub(super) fn messages(body: &Fields) -> Result<Vec<ChatMessage>, ApiError> {
-    let messages = body.raw("messages").and_then(ChatMessage::parse_all);
+pub(super) fn conversation(messages: &Json) -> Result<Vec<ChatMessage>, ApiError> {
+    let messages = ChatMessage::parse_all(messages.as_str());
     messages.ok_or_else(|| ApiError::invalid("`messages` must be an array of objects that each have a `role`"))
 }

@@ -1,16 +1,15 @@
 //! The AI SDK's chat request. A chat's id is the thread of its missions.
 
-use super::ag_ui::messages;
+use super::ag_ui::conversation;
 use crate::{
     AgentOptions, Json, MissionId, Snapshot, SseWriter, StartRequest,
     chat::{Intent, Message},
     dialect::{self, Format},
     event::{ChatMessage, Fields},
     http::{
-        body::optional,
         call::{Call, Reply},
         error::ApiError,
-        streaming,
+        streaming, wire,
     },
     mission::Refusal,
     runtime::{Reason, Selection, StreamStart},
@@ -21,9 +20,8 @@ const TITLE_CHARS: usize = 80;
 
 pub async fn send(mut call: Call) -> Reply {
     streaming::check_accept(&call)?;
-    let body = call.body().await?.object()?;
-    let fields = body.fields();
-    let (chat_id, messages): (Option<String>, _) = (optional(&fields, "id", "a string")?, messages(&fields)?);
+    let wire::Chat { id: chat_id, messages: input } = call.body().await?.object()?.parse()?;
+    let messages = conversation(&input)?;
     let text = ChatMessage::last_from_user(&messages)
         .ok_or_else(|| ApiError::invalid("`messages` must have one from the user"))?;
     let (runtime, options) = (call.runtime(), &call.api.0.options);
@@ -51,8 +49,8 @@ pub async fn send(mut call: Call) -> Reply {
             .map(|line| line.trim().chars().take(TITLE_CHARS).collect()),
         thread_id: chat_id,
         params: Some(Fields::of(params.as_str()).without(&["prompt"]).field("prompt", text).finish()),
-        input: fields.raw("messages").map(Json::from_compact),
-        caller: call.caller.clone(),
+        input: Some(input),
+        caller: call.caller(),
         ..StartRequest::agent(&agent)
     };
     runtime.check_room_for_viewer()?;
@@ -81,7 +79,7 @@ async fn follow(call: &Call, id: MissionId, start: StreamStart) -> Reply {
 }
 
 async fn stop(call: &Call, id: MissionId) -> Reply {
-    match call.runtime().abort_as(call.caller.clone(), id, Some("Stopped from the chat".to_owned())).await {
+    match call.runtime().abort_as(call.caller(), id, Some("Stopped from the chat".to_owned())).await {
         Ok(_) => say("Stopped. The mission is aborted.", Some(id)),
         Err(Reason::Refused(Refusal::Finished(status))) => {
             say(&format!("The mission had already ended as {status}."), Some(id))

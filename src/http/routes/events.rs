@@ -1,10 +1,13 @@
 use crate::{
     dialect::TypeFilter,
-    event::ingest,
-    http::call::{Call, Reply, json},
+    event::{Json, ingest},
+    http::{
+        call::{Call, Reply, json},
+        wire,
+    },
     runtime::Reason,
 };
-use actix_web::{HttpResponse, http::header::ContentType, web};
+use actix_web::web;
 
 /// A larger body is parsed off the worker's thread, which has viewers to write to.
 const PARSE_INLINE_BYTES: usize = 512 << 10;
@@ -29,6 +32,5 @@ pub async fn page(call: Call) -> Reply {
     let limit = call.query_number("limit", 1..=MAX_PAGE)?.unwrap_or(DEFAULT_PAGE);
     let types = call.query("types").and_then(|list| TypeFilter::parse(&list));
     let page = call.runtime().events(id, after, limit as usize, types.as_ref()).await?;
-    let body = format!(r#"{{"events":[{}],"next":{}}}"#, page.events, serde_json::json!(page.next));
-    Ok(HttpResponse::Ok().content_type(ContentType::json()).body(body))
+    json(&wire::EventPage { events: Json::from_compact(format!("[{}]", page.events)), next: page.next })
 }

@@ -1,85 +1,71 @@
-//! The table of routes. A handler parses its request, calls the runtime, and maps the result.
+//! The handlers. Each parses its request, calls the runtime, and maps the result.
 
 mod ag_ui;
 mod chat;
 mod control;
+mod dashboard;
 mod events;
-mod health;
+mod monitoring;
+mod openapi;
 mod read;
+mod share;
 mod start;
 mod stream;
+mod table;
 
 use super::{
     Api,
+    access::{self, Need},
     call::{Call, Reply},
     error::ApiError,
 };
-use crate::mission::Caller;
 use actix_web::{
-    HttpRequest, ResponseError,
+    HttpRequest, HttpResponse, ResponseError,
     http::{Method, StatusCode, header},
     web::{self, Payload, ServiceConfig},
 };
-use futures::future::LocalBoxFuture;
+use table::{ROUTES, Route};
 
-struct Route {
-    method: Method,
-    path: &'static str,
-    handler: fn(Call) -> LocalBoxFuture<'static, Reply>,
-}
-
-macro_rules! routes {
-    ($($method:ident $path:literal => $handler:path;)*) => {
-        &[$(Route { method: Method::$method, path: $path, handler: |call| Box::pin($handler(call)) }),*]
-    };
-}
-
-/// Paths are tried in this order, so the busiest comes first. Routes with one path stand together.
-static ROUTES: &[Route] = routes! {
-    POST "/api/mission/{id}/events" => events::append;
-    GET "/api/mission/{id}/events" => events::page;
-    GET "/api/mission/{id}/stream" => stream::mission;
-    GET "/api/mission/{id}/status" => read::status;
-    GET "/api/mission/{id}/state" => read::state;
-    POST "/api/mission/{id}/abort" => control::abort;
-    POST "/api/mission/{id}/heartbeat" => control::heartbeat;
-    POST "/api/mission/{id}/input" => control::input;
-    POST "/api/mission/{id}/resume" => control::resume;
-    POST "/api/mission/start" => start::start;
-    GET "/api/missions" => read::list;
-    GET "/api/agents" => read::agents;
-    POST "/api/thread/{threadId}/abort" => control::abort_thread;
-    POST "/ag-ui/{agent}" => ag_ui::run;
-    POST "/agentic_generative_ui/" => chat::send;
-    POST "/agentic_generative_ui" => chat::send;
-    GET "/agentic_generative_ui/{chatId}/stream" => chat::resume;
-    GET "/agentic_generative_ui//{chatId}/stream" => chat::resume;
-    GET "/health" => health::health;
-    GET "/ready" => health::ready;
-};
-
+/// The table is the only way to a handler, so no route can lack its checks.
 pub fn mount(api: &Api, app: &mut ServiceConfig) {
     for routes in ROUTES.chunk_by(|one, next| one.path == next.path) {
         let api = api.clone();
-        let serve = move |request: HttpRequest, payload: Payload| {
-            let api = api.clone();
-            async move {
-                let Some(route) = routes.iter().find(|route| route.method == request.method()) else {
-                    return wrong_method(routes);
-                };
-                let reply = (route.handler)(Call { api, request, payload, caller: Caller::default() }).await;
-                reply.unwrap_or_else(|error| error.error_response())
-            }
-        };
-        app.service(web::resource(routes[0].path).to(serve));
+        app.service(
+            web::resource(routes[0].path).to(move |request, payload| serve(api.clone(), routes, request, payload)),
+        );
     }
 }
 
-fn wrong_method(routes: &[Route]) -> actix_web::HttpResponse {
-    let allowed = routes.iter().map(|route| route.method.as_str()).collect::<Vec<_>>().join(", ");
-    let mut response =
-        ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", format!("this route takes {allowed}"))
-            .error_response();
-    response.headers_mut().insert(header::ALLOW, allowed.parse().expect("methods are tokens"));
+/// Also answers a path that has no routes.
+pub async fn serve(api: Api, routes: &'static [Route], request: HttpRequest, payload: Payload) -> HttpResponse {
+    let cross_origin = match access::check_source(&api.0.options, &request) {
+        Ok(origin) => origin,
+        Err(refusal) => return refusal.error_response(),
+    };
+    let mut response = dispatch(api, routes, request, payload).await.unwrap_or_else(|error| error.error_response());
+    if let Some(origin) = cross_origin {
+        access::allow_cross_origin(&mut response, origin);
+    }
     response
+}
+
+async fn dispatch(api: Api, routes: &[Route], request: HttpRequest, payload: Payload) -> Reply {
+    let method = request.method();
+    let takes = |route: &&Route| route.method == method || (method == Method::HEAD && route.need == Need::Nothing);
+    if let Some(route) = routes.iter().find(takes) {
+        let credential = access::authorize(&api.0, &request, route.need).await?;
+        return (route.handler)(Call { api, request, payload, credential }).await;
+    }
+    let methods = routes.iter().map(|route| route.method.as_str()).collect::<Vec<_>>().join(", ");
+    if routes.is_empty() {
+        Err(ApiError::no_such_route())
+    } else if method == Method::OPTIONS && request.headers().contains_key(header::ORIGIN) {
+        Ok(access::preflight(&request, &methods))
+    } else {
+        let mut refusal =
+            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", format!("this route takes {methods}"))
+                .error_response();
+        refusal.headers_mut().insert(header::ALLOW, methods.parse().expect("methods are tokens"));
+        Ok(refusal)
+    }
 }

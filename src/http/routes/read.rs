@@ -1,13 +1,12 @@
 use crate::{
-    Snapshot, Status,
+    AgentOptions, Status,
     http::{
         call::{Call, Reply, json},
         error::ApiError,
+        wire,
     },
     store::ListFilter,
 };
-use serde::Serialize;
-use serde_json::json;
 
 const DEFAULT_PAGE: u64 = 100;
 const MAX_PAGE: u64 = 1000;
@@ -21,11 +20,6 @@ pub async fn state(call: Call) -> Reply {
 }
 
 pub async fn list(call: Call) -> Reply {
-    #[derive(Serialize)]
-    struct Page {
-        missions: Vec<Snapshot>,
-        next: Option<String>,
-    }
     let name = |key| match call.query(key) {
         Some(name) if name.contains('\0') => {
             Err(ApiError::bad_request("invalid_query", format!("`{key}` must be text")))
@@ -41,18 +35,19 @@ pub async fn list(call: Call) -> Reply {
             .collect::<Result<_, _>>()?,
         agent: name("agent")?,
         thread_id: name("thread")?,
+        id_prefix: name("id")?.map(|prefix| prefix.to_lowercase()),
         before: call.query_number("cursor", 0..=i64::MAX as u64)?.map(u64::cast_signed),
         limit: call.query_number("limit", 1..=MAX_PAGE)?.unwrap_or(DEFAULT_PAGE) as u32,
     };
     let page = call.runtime().list(filter).await?;
-    json(&Page { missions: page.missions, next: page.next.map(|position| position.to_string()) })
+    json(&wire::MissionPage { missions: page.missions, next: page.next.map(|position| position.to_string()) })
 }
 
 pub async fn agents(call: Call) -> Reply {
-    let agents = call.runtime().agents().map(|(name, options)| {
-        json!({"name": name, "description": options.description, "triggers": options.triggers, "phases": options.phases})
+    let agents = call.runtime().agents().map(|(name, AgentOptions { description, triggers, phases, .. })| {
+        wire::Agent { name, description, triggers, phases }
     });
-    json(&json!({"agents": agents.collect::<Vec<_>>()}))
+    json(&wire::Agents { agents: agents.collect() })
 }
 
 fn status_named(name: &str) -> Result<Status, ApiError> {

@@ -2,9 +2,9 @@ use crate::{
     StartRequest,
     event::{Fields, Json},
     http::{
-        body::optional,
         call::{Call, Reply, json},
         error::ApiError,
+        wire,
     },
     runtime::AgentChoice,
 };
@@ -14,29 +14,29 @@ const KNOWN_KEYS: [&str; 6] = ["agent", "title", "params", "phases", "threadId",
 pub async fn start(mut call: Call) -> Reply {
     let body = call.body().await?;
     let object = body.object()?;
-    let fields = object.fields();
+    let (fields, wire::Start { agent, title, params, phases, thread_id, heartbeat_seconds }) =
+        (object.fields(), object.parse()?);
     let request = StartRequest {
-        agent: match optional(&fields, "agent", "an agent's name, or null")? {
+        agent: match agent {
             Some(name) => AgentChoice::Named(name),
             None if fields.raw("agent").is_some() => AgentChoice::Outside,
             None => AgentChoice::Default,
         },
-        title: optional(&fields, "title", "a string")?,
-        params: Some(params(&fields)?),
-        phases: optional(&fields, "phases", "an array of strings")?,
-        thread_id: optional(&fields, "threadId", "a string")?,
-        heartbeat_seconds: optional(&fields, "heartbeatSeconds", "a number")?,
+        title,
+        params: Some(with_loose_keys(&params.unwrap_or_else(Json::empty_object), &fields)?),
+        phases,
+        thread_id,
+        heartbeat_seconds,
         key: call.idempotency_key(&body)?,
-        caller: call.caller.clone(),
+        caller: call.caller(),
         ..StartRequest::default()
     };
     json(&call.runtime().start(request).await?)
 }
 
 /// `params`, joined by the keys of the body that are not ours.
-fn params(body: &Fields) -> Result<Json, ApiError> {
-    let given = Fields::parse(body.given("params").unwrap_or("{}"))
-        .ok_or_else(|| ApiError::invalid("`params` must be an object"))?;
+fn with_loose_keys(params: &Json, body: &Fields) -> Result<Json, ApiError> {
+    let given = Fields::parse(params.as_str()).ok_or_else(|| ApiError::invalid("`params` must be an object"))?;
     let taken: std::collections::HashSet<_> = given.iter().map(|(key, _)| key).chain(KNOWN_KEYS).collect();
     let loose = body.iter().filter(|(key, _)| !taken.contains(key));
     Ok(loose.fold(given.without(&[]), |params, (key, value)| params.raw(key, value)).finish())

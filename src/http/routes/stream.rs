@@ -1,12 +1,15 @@
 use crate::{
+    SseWriter,
     dialect::{Format, TypeFilter},
     http::{
         call::{Call, Reply},
         error::ApiError,
         streaming,
     },
-    runtime::{Selection, StreamStart},
+    runtime::{KEEP_ALIVE, ListUpdate, Selection, StreamStart},
+    sse::WriteError,
 };
+use bytes::Bytes;
 
 pub async fn mission(call: Call) -> Reply {
     streaming::check_accept(&call)?;
@@ -25,6 +28,30 @@ pub async fn mission(call: Call) -> Reply {
         .or(tail.map(StreamStart::Tail))
         .unwrap_or(StreamStart::After(Default::default()));
     streaming::follow(&call, id, start, types.map_or(Selection::All(format), Selection::Types)).await
+}
+
+pub async fn list(call: Call) -> Reply {
+    streaming::check_accept(&call)?;
+    let frames = futures::stream::unfold(call.runtime().watch_list()?, async |mut watch| {
+        let updates = watch.next(KEEP_ALIVE).await?;
+        Some((list_frames(&updates), watch))
+    });
+    Ok(streaming::response(Format::Native, None).streaming(frames))
+}
+
+fn list_frames(updates: &[ListUpdate]) -> Result<Bytes, WriteError> {
+    let mut frames = Vec::new();
+    let mut writer = SseWriter::from_io(&mut frames);
+    if updates.is_empty() {
+        writer.keep_alive()?;
+    }
+    for update in updates {
+        match update {
+            ListUpdate::Current(snapshot) => writer.write(snapshot)?,
+            ListUpdate::Deleted(id) => writer.write(&serde_json::json!({"missionId": id, "deleted": true}))?,
+        };
+    }
+    Ok(frames.into())
 }
 
 fn format(call: &Call) -> Result<Format, ApiError> {

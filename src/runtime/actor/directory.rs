@@ -28,7 +28,7 @@ impl Directory {
             let address =
                 MissionActor::start_in_arbiter(&self.threads[fastrand::usize(..self.threads.len())], move |_| {
                     let ledger = Some(Ledger::new(node.clone(), actor_feed.clone(), view));
-                    MissionActor { id, node, feed: actor_feed, ledger, waiting: Vec::new(), idle_ticks: 0 }
+                    MissionActor { node, feed: actor_feed, ledger, waiting: Vec::new(), idle_ticks: 0 }
                 });
             Arc::new(MissionHandle::new(address, feed, viewed))
         };
@@ -43,19 +43,28 @@ impl Directory {
         self.missions.lock().values().for_each(|mission| mission.feed().close());
     }
 
-    /// Whoever is about to send a command holds the handle, as does the command itself, so none can be lost.
-    pub(super) fn remove_if_unused(&self, id: MissionId) -> bool {
-        let mut missions = self.missions.lock();
-        let unused =
-            missions.get(&id).is_some_and(|mission| Arc::strong_count(mission) == 1 && mission.feed().viewers() == 0);
-        unused && missions.remove(&id).is_some()
+    /// Takes a mission out of use, and ends its streams.
+    pub fn evict(&self, id: MissionId) {
+        let evicted = self.missions.lock().remove(&id);
+        evicted.inspect(|mission| mission.feed().close());
     }
 
-    /// Removes the mission with this feed, and not a successor.
+    /// Returns whether the actor with this feed may stop. Whoever is about to send it a command holds its handle,
+    /// as does the command itself, so none can be lost.
+    pub(super) fn retire(&self, feed: &Arc<Feed>) -> bool {
+        self.remove_if(feed, |mission| Arc::strong_count(mission) == 1 && feed.viewers() == 0)
+    }
+
     pub(super) fn remove(&self, feed: &Arc<Feed>) {
+        self.remove_if(feed, |_| true);
+    }
+
+    /// Leaves a successor alone. Returns whether the mission with this feed is gone.
+    fn remove_if(&self, feed: &Arc<Feed>, condition: impl Fn(&Arc<MissionHandle>) -> bool) -> bool {
         let mut missions = self.missions.lock();
-        if missions.get(&feed.id()).is_some_and(|mission| Arc::ptr_eq(mission.feed(), feed)) {
-            missions.remove(&feed.id());
+        match missions.get(&feed.id()).filter(|mission| Arc::ptr_eq(mission.feed(), feed)) {
+            Some(mission) => condition(mission) && missions.remove(&feed.id()).is_some(),
+            None => true,
         }
     }
 }

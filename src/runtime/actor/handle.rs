@@ -19,7 +19,7 @@ const QUEUE_BYTES: usize = 2 << 20;
 /// What an event costs in memory beside its text.
 const EVENT_OVERHEAD_BYTES: usize = 128;
 /// How long a caller from outside waits for room and for the commit.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Request {
     pub command: Command,

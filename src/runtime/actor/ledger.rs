@@ -61,6 +61,7 @@ impl Ledger {
             }
             Err(reason) => {
                 if let Reason::Store(error) = &reason {
+                    self.node.metrics.failed_commits.inc();
                     tracing::warn!(mission = %self.id, %error, "a commit failed");
                 }
                 let passing = matches!(reason, Reason::Store(StoreError::Unavailable(_)));
@@ -95,12 +96,18 @@ impl Ledger {
             let Decision { fold: next, append, outcomes } = decision;
             let (batches, lease, deadline, folded) =
                 (append.batches.clone(), append.lease, append.deadline, append.summary.is_some());
+            let began = Instant::now();
             let appended = match lock.take() {
                 Some(lock) => lock.append(append).await?,
                 None => self.node.store.append(append).await?,
             };
             match appended {
                 Appended::Done => {
+                    self.node.metrics.commit_seconds.observe(began.elapsed().as_secs_f64());
+                    self.node.metrics.events.inc_by(next.last_seq - fold.last_seq);
+                    if next.looks_different_from(&fold) {
+                        self.node.list_watchers.note(self.id);
+                    }
                     self.folded_bytes = if folded { next.log_bytes } else { self.folded_bytes };
                     self.heard_at = if deadline == Deadline::Renew { Some(Instant::now()) } else { self.heard_at };
                     if next.status() != fold.status() {

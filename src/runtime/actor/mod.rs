@@ -5,10 +5,10 @@ mod handle;
 mod ledger;
 
 pub use directory::Directory;
-pub use handle::{Answered, MissionHandle, Request};
+pub use handle::{Answered, MissionHandle, PATIENCE, Request};
 
 use super::{Node, Reason, stream::Feed};
-use crate::{event::MissionId, mission::Command};
+use crate::mission::Command;
 use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, WrapFuture};
 use handle::Submission;
 use ledger::Ledger;
@@ -21,7 +21,6 @@ const STORE_RETRY: Duration = Duration::from_millis(250);
 
 /// Commits, in one append, all the commands that arrived during its previous one.
 struct MissionActor {
-    id: MissionId,
     node: Arc<Node>,
     feed: Arc<Feed>,
     /// Away while a commit is under way.
@@ -68,7 +67,7 @@ impl MissionActor {
     }
 
     fn retire_if_unused(&mut self, ctx: &mut Context<Self>) {
-        if self.ledger.is_some() && self.node.directory.remove_if_unused(self.id) {
+        if self.ledger.is_some() && self.node.directory.retire(&self.feed) {
             ctx.stop();
         }
     }

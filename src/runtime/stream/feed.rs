@@ -88,6 +88,10 @@ impl ViewerCount {
         Self { limit, room: Arc::new(Semaphore::new(limit)) }
     }
 
+    pub fn count(&self) -> usize {
+        self.limit - self.room.available_permits()
+    }
+
     pub fn admit(&self) -> Result<OwnedSemaphorePermit, Reason> {
         self.room.clone().try_acquire_owned().map_err(|_| Reason::TooManyViewers(self.limit))
     }

@@ -13,6 +13,7 @@ mod tail;
 pub use feed::{Feed, ViewerCount};
 pub use outbox::ViewerStream;
 pub use reader::Selection;
+pub use subscriber::KEEP_ALIVE;
 
 use super::{Reason, Runtime};
 use crate::{dialect::Cursor, event::MissionId, mission::Command};
@@ -63,6 +64,6 @@ impl Runtime {
             async move { node.read_more(id, after, tail::WRITE_BYTES).await }.boxed_local()
         });
         let reader = Reader::new(mission.feed().join(admission), selection, cursor);
-        Ok(Some(Subscriber::spawn(reader, read_page, stall_limit)))
+        Ok(Some(Subscriber::spawn(reader, read_page, stall_limit, self.node.metrics.streams.clone())))
     }
 }

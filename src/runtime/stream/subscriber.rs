@@ -6,7 +6,12 @@ use super::{
     relay::{self, Membership},
     tail::Chunk,
 };
-use crate::{event::Batch, runtime::Reason, sse::SseWriter, store::StoreError};
+use crate::{
+    event::Batch,
+    runtime::{Reason, metrics::StreamMetrics},
+    sse::SseWriter,
+    store::StoreError,
+};
 use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, WrapFuture};
 use futures::future::LocalBoxFuture;
 use std::{
@@ -35,11 +40,12 @@ pub struct Subscriber {
     reading: bool,
     written_at: Instant,
     stall_limit: Duration,
+    metrics: StreamMetrics,
     _membership: Membership,
 }
 
 impl Subscriber {
-    pub fn spawn(reader: Reader, read_page: ReadPage, stall_limit: Duration) -> ViewerStream {
+    pub fn spawn(reader: Reader, read_page: ReadPage, stall_limit: Duration, metrics: StreamMetrics) -> ViewerStream {
         let ctx = Context::<Self>::new();
         let address = ctx.address();
         let membership = relay::join(reader.feed(), address.clone());
@@ -53,6 +59,7 @@ impl Subscriber {
             reading: false,
             written_at: Instant::now(),
             stall_limit,
+            metrics,
             _membership: membership,
         });
         stream
@@ -73,6 +80,7 @@ impl Subscriber {
                 Step::Frames(chunk) if chunk.frames.is_empty() => {}
                 Step::Frames(chunk) => {
                     self.written_at = Instant::now();
+                    self.metrics.deliveries.inc_by(chunk.frame_count);
                     // A failure closes the writer, which ends this loop.
                     let _ = self.writer.write_encoded(chunk.frames, chunk.frame_count);
                 }
@@ -134,6 +142,10 @@ impl Actor for Subscriber {
     }
 
     fn stopped(&mut self, _: &mut Context<Self>) {
+        // The kernel times a stall from when the viewer's window closed, which was before the last write.
+        if !self.writer.get_ref().has_room() && self.written_at.elapsed() >= self.stall_limit / 2 {
+            self.metrics.dropped_viewers.inc();
+        }
         let (frames, bytes) = (self.writer.events_written(), self.writer.bytes_written());
         tracing::debug!(mission = %self.reader.feed().id(), frames, bytes, "a stream closed");
     }

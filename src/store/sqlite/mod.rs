@@ -3,18 +3,23 @@
 mod open;
 mod queries;
 mod readers;
+mod removal;
 mod updates;
 mod writer;
 
 use super::{
-    Append, Appended, Claim, Created, Lease, ListFilter, LogLock, NewMission, OpenError, Receipt, Store, StoreError,
-    StoredMission,
+    Append, Appended, Claim, Created, Deleted, Lease, ListFilter, LogLock, NewMission, OpenError, Receipt, Store,
+    StoreError, StoredMission, StoredShare, Tidied,
 };
-use crate::event::{Batch, MissionId};
+use crate::{
+    event::{Batch, MissionId},
+    mission::Status,
+};
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 use readers::Readers;
-use std::{fs::File, path::Path, sync::Arc};
+use std::{collections::HashMap, fs::File, path::Path, sync::Arc};
 use writer::Writer;
 
 /// There is one node, and opening the file ends the leases of the one before it.
@@ -90,6 +95,30 @@ impl Store for SqliteStore {
 
     async fn renew_deadlines(&self) -> Result<(), StoreError> {
         self.writer.run(updates::renew_deadlines).await
+    }
+
+    async fn add_share(&self, digest: Vec<u8>, share: StoredShare) -> Result<bool, StoreError> {
+        self.writer.run(move |db| updates::add_share(db, &digest, share)).await
+    }
+
+    async fn find_share(&self, digest: Vec<u8>) -> Result<Option<StoredShare>, StoreError> {
+        self.readers.run(move |db| queries::find_share(db, &digest)).await
+    }
+
+    async fn revoke_shares(&self, id: MissionId) -> Result<(), StoreError> {
+        self.writer.run(move |db| updates::revoke_shares(db, id)).await
+    }
+
+    async fn delete(&self, id: MissionId) -> Result<Deleted, StoreError> {
+        self.writer.run(move |db| removal::delete(db, id)).await
+    }
+
+    async fn tidy(&self, finished_before: Option<DateTime<Utc>>) -> Result<Tidied, StoreError> {
+        self.writer.run(move |db| removal::tidy(db, finished_before)).await
+    }
+
+    async fn count_by_status(&self) -> Result<HashMap<Status, i64>, StoreError> {
+        self.readers.run(queries::count_by_status).await
     }
 
     async fn probe(&self) -> Result<(), StoreError> {

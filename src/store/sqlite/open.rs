@@ -42,7 +42,7 @@ fn prepare(path: &Path) -> Result<Database, Box<dyn Error>> {
          PRAGMA fullfsync = ON; -- on macOS a plain fsync stops at the drive's cache
          PRAGMA journal_size_limit = 67108864;",
     )?;
-    writer.set_prepared_statement_cache_capacity(32);
+    writer.set_prepared_statement_cache_capacity(48);
 
     let transaction = writer.transaction()?;
     for (migration, version) in MIGRATIONS.iter().zip(1..).skip(version) {

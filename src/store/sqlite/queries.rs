@@ -3,14 +3,14 @@
 use crate::{
     event::{Batch, MissionId},
     mission::{Seqs, Status},
-    store::{IdempotencyKey, LIST_BYTES, ListFilter, Receipt, StoreError, StoredMission},
+    store::{IdempotencyKey, LIST_BYTES, ListFilter, Receipt, StoreError, StoredMission, StoredShare},
 };
 use chrono::{DateTime, Utc};
 use rusqlite::{
     Connection, OptionalExtension, Row, ToSql, params, params_from_iter,
     types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef},
 };
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 const SELECT_MISSIONS: &str = "
     SELECT m.id, m.key, m.fold, log.last_seq, log.logged_at, m.lease IS NOT NULL
@@ -48,6 +48,10 @@ pub fn list(db: &Connection, filter: &ListFilter) -> Result<Vec<StoredMission>, 
             sql += &format!(" AND m.{column} = ?");
             values.push(wanted);
         }
+    }
+    if let Some(prefix) = &filter.id_prefix {
+        sql += " AND m.id BETWEEN ? AND ? || '~'";
+        values.extend([prefix as &dyn ToSql; 2]);
     }
     if !filter.statuses.is_empty() {
         sql += &format!(" AND m.status IN ({})", vec!["?"; filter.statuses.len()].join(","));
@@ -87,6 +91,19 @@ pub fn overdue(db: &Connection, limit: u32) -> Result<Vec<MissionId>, StoreError
     let mut statement = db.prepare_cached("SELECT id FROM missions WHERE deadline < ? ORDER BY deadline LIMIT ?")?;
     let ids = statement.query_map(params![Utc::now().timestamp_millis(), limit], |row| row.get(0))?;
     Ok(ids.collect::<Result<_, _>>()?)
+}
+
+pub fn find_share(db: &Connection, digest: &[u8]) -> Result<Option<StoredShare>, StoreError> {
+    let mut statement =
+        db.prepare_cached("SELECT id, expires_at FROM shares JOIN missions ON key = mission WHERE digest = ?")?;
+    Ok(statement
+        .query_row([digest], |row| Ok(StoredShare { mission_id: row.get(0)?, expires_at: time(row, 1)? }))
+        .optional()?)
+}
+
+pub fn count_by_status(db: &Connection) -> Result<HashMap<Status, i64>, StoreError> {
+    let mut statement = db.prepare_cached("SELECT status, count(*) FROM missions GROUP BY status")?;
+    Ok(statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
 }
 
 fn mission(row: &Row) -> rusqlite::Result<StoredMission> {

@@ -4,7 +4,7 @@ use super::LEASE;
 use crate::{
     event::{Batch, MissionId},
     mission::Status,
-    store::{Append, Appended, Claim, Created, Deadline, NewMission, Receipt, Summary},
+    store::{Append, Appended, Claim, Created, Deadline, NewMission, Receipt, StoredShare, Summary},
 };
 use chrono::Utc;
 use rusqlite::{Connection, OptionalExtension, Params, Result, params, types::FromSql};
@@ -127,6 +127,17 @@ pub fn release(db: &Connection, claim: Claim) -> Result<()> {
 pub fn renew_deadlines(db: &Connection) -> Result<()> {
     let sql = "UPDATE missions SET deadline = ? + heartbeat_ms WHERE deadline IS NOT NULL";
     db.execute(sql, [Utc::now().timestamp_millis()]).map(drop)
+}
+
+pub fn add_share(db: &Connection, digest: &[u8], share: StoredShare) -> Result<bool> {
+    let mut statement = db.prepare_cached("INSERT INTO shares SELECT ?, key, ? FROM missions WHERE id = ?")?;
+    Ok(statement.execute(params![digest, share.expires_at.timestamp_millis(), share.mission_id])? > 0)
+}
+
+pub fn revoke_shares(db: &Connection, id: MissionId) -> Result<()> {
+    db.prepare_cached("DELETE FROM shares WHERE mission = (SELECT key FROM missions WHERE id = ?)")?
+        .execute([id])
+        .map(drop)
 }
 
 pub fn probe(db: &Connection, bytes: u32) -> Result<()> {

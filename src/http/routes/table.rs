@@ -1,0 +1,150 @@
+//! Every route, the role that it needs, and what it takes and gives.
+
+use super::{ag_ui, chat, control, dashboard, events, monitoring, openapi, read, share, start, stream};
+use crate::{
+    Snapshot, Started,
+    http::{
+        access::Need,
+        call::{Call, Reply},
+        wire,
+    },
+    mission::{Seqs, SharedState},
+};
+use actix_web::http::Method;
+use futures::future::LocalBoxFuture;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use {Gives::*, Takes::*};
+
+pub struct Route {
+    pub method: Method,
+    pub path: &'static str,
+    pub need: Need,
+    pub handler: fn(Call) -> LocalBoxFuture<'static, Reply>,
+    pub summary: &'static str,
+    pub takes: &'static [Takes],
+    pub gives: Gives,
+}
+
+type Describe = fn(&mut SchemaGenerator) -> Schema;
+
+pub enum Takes {
+    Text(&'static str, &'static str),
+    Number(&'static str, &'static str),
+    Header(&'static str, &'static str),
+    Body(Describe),
+    OptionalBody(Describe),
+}
+
+pub enum Gives {
+    Json(Describe),
+    EventStream,
+    PlainText,
+    NoContent,
+    /// The dashboard's files and second spellings of a path, which the OpenAPI document leaves out.
+    Unlisted,
+}
+
+fn schema<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<T>()
+}
+
+const IDEMPOTENCY_KEY: Takes =
+    Header("Idempotency-Key", "A repeat with this key gets the first answer and stores nothing.");
+const LAST_EVENT_ID: Takes = Header("Last-Event-ID", "Go on after the frame with this id. It wins over `after`.");
+const TYPES: Takes =
+    Text("types", "Only these event types, with commas between them. `mission-complete` always passes.");
+
+macro_rules! routes {
+    ($(#[doc = $summary:literal] $method:ident $path:literal, $need:ident, $handler:path, $takes:tt -> $gives:expr;)*) => {
+        &[$(Route {
+            method: Method::$method,
+            path: $path,
+            need: Need::$need,
+            handler: |call| Box::pin($handler(call)),
+            summary: $summary,
+            takes: &$takes,
+            gives: $gives,
+        }),*]
+    };
+}
+
+/// Paths are tried in this order, so the busiest comes first. Routes with one path stand together.
+pub static ROUTES: &[Route] = routes! {
+    /// Log an outside agent's events, all or none
+    POST "/api/mission/{id}/events", Agent, events::append, [Body(schema::<wire::Events>), IDEMPOTENCY_KEY] -> Json(schema::<Seqs>);
+    /// Read a page of the log
+    GET "/api/mission/{id}/events", ViewerOrShare, events::page, [
+        Number("after", "Begin after this seq."),
+        Number("limit", "At most this many events; 1000 by default."),
+        TYPES,
+    ] -> Json(schema::<wire::EventPage>);
+    /// Replay the log and follow it live
+    GET "/api/mission/{id}/stream", ViewerOrShare, stream::mission, [
+        LAST_EVENT_ID,
+        Text("after", "Go on after the frame with this id."),
+        Text("format", "`native` (the default), `ag-ui` or `ai-sdk`."),
+        Number("tail", "Begin this many events before the end."),
+        TYPES,
+    ] -> EventStream;
+    /// The mission as it stands
+    GET "/api/mission/{id}/status", ViewerOrShare, read::status, [] -> Json(schema::<Snapshot>);
+    /// The last state snapshot with its later deltas
+    GET "/api/mission/{id}/state", ViewerOrShare, read::state, [] -> Json(schema::<SharedState>);
+    /// Stop the mission for good
+    POST "/api/mission/{id}/abort", Agent, control::abort, [OptionalBody(schema::<wire::Abort>)] -> Json(schema::<wire::Steered>);
+    /// Say that an outside agent is alive
+    POST "/api/mission/{id}/heartbeat", Agent, control::heartbeat, [] -> Json(schema::<wire::Steered>);
+    /// Answer an open question
+    POST "/api/mission/{id}/input", Agent, control::input, [Body(schema::<wire::Answer>)] -> Json(schema::<wire::Steered>);
+    /// Run a mission again that a restart has paused
+    POST "/api/mission/{id}/resume", Operator, control::resume, [] -> Json(schema::<wire::Steered>);
+    /// Make a token that reads this mission alone
+    POST "/api/mission/{id}/share", Operator, share::create, [OptionalBody(schema::<wire::NewShare>)] -> Json(schema::<wire::Shared>);
+    /// Revoke the mission's share tokens
+    DELETE "/api/mission/{id}/share", Operator, share::revoke, [] -> NoContent;
+    /// Start a mission, or create a record for an outside agent
+    POST "/api/mission/start", Agent, start::start, [OptionalBody(schema::<wire::Start>), IDEMPOTENCY_KEY] -> Json(schema::<Started>);
+    /// Delete a finished mission
+    DELETE "/api/mission/{id}", Operator, control::delete, [] -> NoContent;
+    /// List missions, newest first
+    GET "/api/missions", Viewer, read::list, [
+        Text("status", "Only these statuses, with commas between them."),
+        Text("agent", "Only this agent's."),
+        Text("thread", "Only this thread's."),
+        Text("id", "Only those whose id begins so."),
+        Number("limit", "At most this many; 100 by default."),
+        Text("cursor", "The `next` of the previous page."),
+    ] -> Json(schema::<wire::MissionPage>);
+    /// Follow the unfinished missions, and each that is created, changes or is deleted
+    GET "/api/missions/stream", Viewer, stream::list, [] -> EventStream;
+    /// The agents that can be started
+    GET "/api/agents", Viewer, read::agents, [] -> Json(schema::<wire::Agents>);
+    /// What the request's token may do
+    GET "/api/session", AnyToken, share::session, [] -> Json(schema::<wire::Session>);
+    /// Abort the thread's unfinished mission
+    POST "/api/thread/{threadId}/abort", Agent, control::abort_thread, [OptionalBody(schema::<wire::Abort>)] -> Json(schema::<wire::ThreadAborted>);
+    /// Start a mission and stream it as AG-UI, or attach to the one with this run id
+    POST "/ag-ui/{agent}", Agent, ag_ui::run, [Body(schema::<wire::RunAgentInput>), LAST_EVENT_ID] -> EventStream;
+    /// Answer a chat message in the AI SDK's format
+    POST "/agentic_generative_ui/", Agent, chat::send, [Body(schema::<wire::Chat>)] -> EventStream;
+    /// The same without its slash
+    POST "/agentic_generative_ui", Agent, chat::send, [] -> Unlisted;
+    /// Replay and follow the chat's unfinished mission
+    GET "/agentic_generative_ui/{chatId}/stream", Viewer, chat::resume, [LAST_EVENT_ID] -> EventStream;
+    /// The same as the AI SDK spells it after a trailing slash
+    GET "/agentic_generative_ui//{chatId}/stream", Viewer, chat::resume, [] -> Unlisted;
+    /// Whether the process answers
+    GET "/health", Nothing, monitoring::health, [] -> Json(schema::<wire::Health>);
+    /// Whether the store can be written
+    GET "/ready", Nothing, monitoring::ready, [] -> Json(schema::<wire::Health>);
+    /// Metrics for Prometheus
+    GET "/metrics", Viewer, monitoring::metrics, [] -> PlainText;
+    /// This document
+    GET "/openapi.json", Viewer, openapi::serve, [] -> Json(schema::<serde_json::Value>);
+    /// The dashboard's list
+    GET "/", Nothing, dashboard::page, [] -> Unlisted;
+    /// The dashboard's page for a mission
+    GET "/mission/{id}", Nothing, dashboard::page, [] -> Unlisted;
+    /// The dashboard's files
+    GET "/assets/{file:.+}", Nothing, dashboard::asset, [] -> Unlisted;
+};

@@ -1,0 +1,173 @@
+//! The JSON bodies of requests and replies. The handlers read and write these, and the OpenAPI document describes them.
+
+use crate::{Event, Json, MissionId, Snapshot, Status, event::serialize_time};
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Any other key joins `params`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Start {
+    /// Absent: the server's default agent, if it has one. Null: a record for an outside agent.
+    pub agent: Option<String>,
+    pub title: Option<String>,
+    #[schemars(extend("type" = ["object", "null"]))]
+    pub params: Option<Json>,
+    /// The phases that progress is measured against.
+    pub phases: Option<Vec<String>>,
+    /// A thread has at most one unfinished mission.
+    pub thread_id: Option<String>,
+    /// For an outside agent: a longer silence pauses the mission.
+    pub heartbeat_seconds: Option<serde_json::Number>,
+}
+
+/// One event, an array of them, or JSON Lines. An AG-UI event may be sent as it is.
+pub struct Events;
+
+impl JsonSchema for Events {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Events".into()
+    }
+
+    /// Ingest reads events field by field, to keep their text, so there is no struct to derive this from.
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let event = serde_json::json!({
+            "type": "object",
+            "required": ["type"],
+            "properties": {
+                "type": {"type": "string", "pattern": "^[A-Za-z0-9._-]{1,64}$"},
+                "data": {"description": "Any JSON; {} by default."},
+                "timestamp": {"type": ["string", "integer", "null"], "description": "RFC 3339 with an offset; milliseconds on an AG-UI event."},
+            },
+        });
+        schemars::json_schema!({"oneOf": [event, {"type": "array", "items": event}]})
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Abort {
+    pub reason: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    pub input_id: String,
+    pub value: Json,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NewShare {
+    /// A day by default, and at most ten years.
+    pub ttl_seconds: Option<f64>,
+}
+
+/// AG-UI's request. The agent gets all of it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunAgentInput {
+    pub thread_id: String,
+    pub run_id: String,
+    #[schemars(with = "Vec<Message>")]
+    pub messages: Json,
+    /// Become the mission's params.
+    pub forwarded_props: Option<Json>,
+}
+
+/// The AI SDK's chat request.
+#[derive(Deserialize, JsonSchema)]
+pub struct Chat {
+    /// The thread of the chat's missions.
+    pub id: Option<String>,
+    #[schemars(with = "Vec<Message>")]
+    pub messages: Json,
+}
+
+/// Its text is in `parts` or `content`.
+#[derive(JsonSchema)]
+pub struct Message {
+    #[schemars(rename = "role")]
+    _role: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Health {
+    pub status: &'static str,
+}
+
+/// The mission's status after the request.
+#[derive(Serialize, JsonSchema)]
+pub struct Steered {
+    pub status: Status,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ThreadAborted {
+    pub status: Status,
+    pub mission_id: MissionId,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct EventPage {
+    #[schemars(with = "Vec<Event>")]
+    pub events: Json,
+    /// The `after` of the next page.
+    pub next: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct MissionPage {
+    pub missions: Vec<Snapshot>,
+    /// The `cursor` of the next page.
+    pub next: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Agents<'a> {
+    pub agents: Vec<Agent<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Agent<'a> {
+    pub name: &'a str,
+    pub description: &'a str,
+    pub triggers: &'a [String],
+    pub phases: &'a [String],
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Shared {
+    /// Reads this mission alone, as a bearer token or as `?token=`.
+    pub token: String,
+    #[serde(serialize_with = "serialize_time")]
+    pub expires_at: DateTime<Utc>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    /// The token's name.
+    pub name: Option<String>,
+    /// `viewer`, `agent`, `operator` or `share`.
+    pub role: String,
+    pub tokens_required: bool,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Problem {
+    /// A sentence that names the cause.
+    pub error: String,
+    /// Stable, for programs.
+    pub code: &'static str,
+    /// The mission's, where that is the cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
+    /// The mission that keeps a thread busy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mission_id: Option<MissionId>,
+}
