@@ -13,12 +13,14 @@
 //! # Ok(()) }
 //! ```
 
+mod catalog;
 mod error;
 mod remote;
 mod transport;
 mod watch;
 
 pub use error::ClientError;
+pub(crate) use watch::Update;
 pub use watch::Watch;
 
 use crate::{

@@ -25,7 +25,8 @@ pub struct Watch {
 }
 
 pub(crate) enum Update {
-    Event(Event),
+    /// An event, and its JSON as the server sent it.
+    Event(Event, String),
     Connected,
     Reconnecting,
     Ended,
@@ -40,7 +41,7 @@ impl Watch {
     pub async fn next(&mut self) -> Result<Option<Event>, ClientError> {
         loop {
             match self.next_update().await? {
-                Update::Event(event) => return Ok(Some(event)),
+                Update::Event(event, _) => return Ok(Some(event)),
                 Update::Ended => return Ok(None),
                 Update::Connected | Update::Reconnecting => {}
             }
@@ -56,7 +57,7 @@ impl Watch {
             Ok(Some(json)) => {
                 let event: Event = parse(json.as_bytes())?;
                 (self.after, self.ended, self.back_off) = (event.seq, event.kind == kind::MISSION_COMPLETE, None);
-                Ok(Update::Event(event))
+                Ok(Update::Event(event, json))
             }
             Err(error @ ReadError::FrameTooLarge(_)) => Err(ClientError::Unexpected(error.to_string())),
             Ok(None) | Err(_) => Ok(self.lose_connection()),

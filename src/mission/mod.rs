@@ -16,6 +16,7 @@ mod tests;
 pub(crate) use charter::Charter;
 pub(crate) use command::{Caller, Command, Failure, FailureCause, Outcome, Refusal, Seqs};
 pub(crate) use fold::{Fold, Input};
+pub(crate) use progress::Progress;
 pub(crate) use rules::{Draft, SizeLimits};
 pub use snapshot::{PausedReason, Snapshot, Status};
 pub(crate) use state::SharedState;

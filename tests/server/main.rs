@@ -3,6 +3,9 @@
 mod abort;
 mod agent_config;
 mod chat;
+mod cli;
+mod cli_emit;
+mod cli_watch;
 mod commands;
 mod config;
 mod crowds;

@@ -1,0 +1,108 @@
+//! `missions run`.
+
+use super::{error::CliError, output, remote::Remote, start::Details, watch};
+use crate::{
+    MissionId, NewEvent, StartRequest, Status,
+    agents::CommandAgent,
+    client::{Client, ClientError},
+    event::ObjectWriter,
+};
+use std::{ffi::OsString, io, process::ExitCode, time::Duration};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+const STARTED: &str = "Starting the command";
+const TITLE_CHARACTERS: usize = 200;
+/// How long an interrupt waits for a server that is away, before the command is killed without it.
+const ABORT_PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    details: Details,
+    /// Pause the mission if this machine is not heard from for so long
+    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
+    heartbeat: u32,
+    /// The program and its arguments. No shell reads them. They are the default title, which every viewer sees
+    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+pub async fn run(remote: &Remote, arguments: Arguments) -> Result<ExitCode, CliError> {
+    let Arguments { details, heartbeat, command } = arguments;
+    let (program, program_arguments) = command.split_first().expect("clap requires a command");
+    let title: String = command.join(" ".as_ref()).to_string_lossy().chars().take(TITLE_CHARACTERS).collect();
+    let request = details.add_to(StartRequest::outside().title(title).heartbeat_seconds(heartbeat));
+    let id = remote.client.start(request).await?.mission_id;
+
+    let agent = CommandAgent::new(program, program_arguments);
+    let supervised = tokio::spawn(supervise(remote.client.clone(), id, agent, Interrupts::catch()?));
+    let shown = async {
+        // The work matters more than its display, so it goes on without one.
+        match watch::show(remote, id).await {
+            Ok(_) | Err(CliError::OutputClosed) => {}
+            Err(error) => output::note(&format!("the command goes on, but is no longer shown: {error}")),
+        }
+        Ok(())
+    };
+    let (status, ()) = tokio::try_join!(async { supervised.await.map_err(io::Error::other)? }, shown)?;
+    Ok(watch::exit_code(status))
+}
+
+/// Runs the command to its end. An interrupt aborts the mission, which stops the command as any abort does.
+async fn supervise(
+    client: Client,
+    id: MissionId,
+    agent: CommandAgent,
+    mut interrupts: Interrupts,
+) -> Result<Status, CliError> {
+    let started =
+        NewEvent::unchecked("log", ObjectWriter::new().field("level", "info").field("message", STARTED).finish());
+    let abort = async {
+        let reason = format!("`missions run` was stopped by {}", interrupts.next().await);
+        let brief = client.clone().patience(ABORT_PATIENCE);
+        let aborted = tokio::select! {
+            aborted = brief.abort(id, Some(&reason)) => aborted,
+            _ = interrupts.next() => return Err(CliError::AbortUnconfirmed("the server has not answered".to_owned())),
+        };
+        let status = match aborted {
+            Ok(()) => Status::Aborted,
+            Err(ClientError::Finished(status)) => status,
+            Err(error) => return Err(CliError::AbortUnconfirmed(error.to_string())),
+        };
+        // A second interrupt cuts short the time that the command has to clean up.
+        interrupts.next().await;
+        Ok(status)
+    };
+    let run = async {
+        // Without an event, the mission of a silent command would read as `planning`.
+        match client.emit(id, &[started]).await {
+            Ok(_) => client.run(id, &agent).await.map(|finished| finished.status),
+            Err(ClientError::Finished(status)) => Ok(status),
+            Err(error) => Err(error),
+        }
+    };
+    // Dropping the run kills the command at once.
+    tokio::select! {
+        status = run => Ok(status?),
+        given_up = abort => given_up,
+    }
+}
+
+struct Interrupts {
+    interrupt: Signal,
+    terminate: Signal,
+}
+
+impl Interrupts {
+    fn catch() -> io::Result<Self> {
+        Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? })
+    }
+
+    /// Waits for one, and names it.
+    async fn next(&mut self) -> &'static str {
+        tokio::select! {
+            _ = self.interrupt.recv() => "Ctrl-C",
+            _ = self.terminate.recv() => "SIGTERM",
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The routes that list, page and delete. Answers stay JSON text, so that the command line prints them as they came.
+
+use super::{Client, ClientError};
+use crate::{Json, MissionId};
+use reqwest::Method;
+use serde::{Deserialize, de::IgnoredAny};
+
+#[derive(Deserialize)]
+pub(crate) struct MissionPage {
+    pub missions: Vec<Json>,
+    /// The `cursor` of the next page.
+    pub next: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct EventPage {
+    pub events: Vec<Json>,
+    /// The `after` of the next page.
+    pub next: Option<u64>,
+}
+
+impl Client {
+    pub(crate) async fn health(&self) -> Result<(), ClientError> {
+        self.get::<IgnoredAny>("health", &[]).await.map(drop)
+    }
+
+    pub(crate) async fn missions(&self, query: &[(&str, String)]) -> Result<MissionPage, ClientError> {
+        self.get("api/missions", query).await
+    }
+
+    pub(crate) async fn events(&self, id: MissionId, after: u64, limit: u64) -> Result<EventPage, ClientError> {
+        let query = [("after", after.to_string()), ("limit", limit.to_string())];
+        self.get(&format!("api/mission/{id}/events"), &query).await
+    }
+
+    pub(crate) async fn agents(&self) -> Result<Vec<Json>, ClientError> {
+        #[derive(Deserialize)]
+        struct Listing {
+            agents: Vec<Json>,
+        }
+        Ok(self.get::<Listing>("api/agents", &[]).await?.agents)
+    }
+
+    pub(crate) async fn delete(&self, id: MissionId) -> Result<(), ClientError> {
+        self.repeat(|| self.request(Method::DELETE, &format!("api/mission/{id}"))).await.map(drop)
+    }
+}
