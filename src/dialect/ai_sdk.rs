@@ -160,21 +160,22 @@ fn json_or_text(text: &str) -> String {
     json.map_or_else(|| Value::from(text).to_string(), |json| json.to_string())
 }
 
-/// The SDK refuses JSON with a key that could pollute a prototype, so such a value goes as a string of its text.
+/// The SDK refuses JSON with a key that could pollute a prototype, so such a key gets a `~` before it.
 fn harmless(json: &str) -> Cow<'_, str> {
-    fn pollutes(value: &Value) -> bool {
+    fn defuse(value: Value) -> Value {
+        let field = |(key, value): (String, Value)| {
+            let pollutes = key == "__proto__" || (key == "constructor" && value.get("prototype").is_some());
+            (if pollutes { format!("~{key}") } else { key }, defuse(value))
+        };
         match value {
-            Value::Array(items) => items.iter().any(pollutes),
-            Value::Object(fields) => fields.iter().any(|(key, value)| {
-                key == "__proto__" || (key == "constructor" && value.get("prototype").is_some()) || pollutes(value)
-            }),
-            _ => false,
+            Value::Array(items) => items.into_iter().map(defuse).collect(),
+            Value::Object(fields) => fields.into_iter().map(field).collect(),
+            other => other,
         }
     }
-    let suspect = ["__proto__", "\"prototype\"", "\\u005", "\\u006", "\\u007"].iter().any(|mark| json.contains(mark));
-    if suspect && serde_json::from_str(json).ok().as_ref().is_none_or(pollutes) {
-        Value::from(json).to_string().into()
-    } else {
-        json.into()
+    // The escapes are those that could spell either key.
+    if !["__proto__", "\"prototype\"", "\\u005", "\\u006", "\\u007"].iter().any(|mark| json.contains(mark)) {
+        return json.into();
     }
+    serde_json::from_str(json).map_or_else(|_| Value::from(json), defuse).to_string().into()
 }
