@@ -1,6 +1,7 @@
 //! The server seen from outside: each test runs the `missions` binary and talks to it over sockets.
 
 mod abort;
+mod access;
 mod agent_config;
 mod chat;
 mod cli;
@@ -9,6 +10,7 @@ mod cli_watch;
 mod commands;
 mod config;
 mod crowds;
+mod deletion;
 mod embedded;
 mod events;
 mod evolve;
@@ -18,13 +20,19 @@ mod idempotency;
 mod inputs;
 mod lifecycle;
 mod list;
+mod list_stream;
+mod logs;
+mod metrics;
+mod origins;
 mod outside;
+mod ownership;
 mod processes;
 mod promises;
 mod queues;
 mod refusals;
 mod restarts;
 mod rust_client;
+mod shares;
 mod start;
 mod state;
 mod status;

@@ -13,6 +13,7 @@ use super::{Mission, PATIENCE, Viewer, assert_mentions};
 pub struct Client {
     http: reqwest::Client,
     address: String,
+    token: Option<String>,
 }
 
 impl Client {
@@ -25,7 +26,12 @@ impl Client {
             .pool_max_idle_per_host(0)
             .build()
             .unwrap();
-        Self { http, address: address.to_owned() }
+        Self { http, address: address.to_owned(), token: None }
+    }
+
+    /// A client that sends this bearer token, as do the missions that it hands out.
+    pub fn bearing(&self, token: &str) -> Self {
+        Self { token: Some(token.to_owned()), ..self.clone() }
     }
 
     /// `HOST:PORT`.
@@ -34,7 +40,8 @@ impl Client {
     }
 
     pub fn request(&self, method: Method, path: &str) -> Request {
-        Request(self.http.request(method, format!("http://{}{path}", self.address)))
+        let request = self.http.request(method, format!("http://{}{path}", self.address));
+        Request(self.token.iter().fold(request, RequestBuilder::bearer_auth))
     }
 
     pub async fn get(&self, path: &str) -> Reply {
@@ -93,6 +100,11 @@ impl Request {
         self.try_send().await.unwrap()
     }
 
+    /// The status alone, for a reply that may be an endless stream.
+    pub async fn status(self) -> u16 {
+        self.0.timeout(PATIENCE).send().await.unwrap().status().as_u16()
+    }
+
     /// For requests that race the server's death.
     pub async fn try_send(self) -> reqwest::Result<Reply> {
         let response = self.0.timeout(PATIENCE).send().await?;
@@ -117,6 +129,10 @@ pub struct Reply {
 }
 
 impl Reply {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name).map(|value| value.to_str().unwrap())
+    }
+
     /// The body of a reply that must be a 200.
     #[track_caller]
     pub fn ok(&self) -> Value {

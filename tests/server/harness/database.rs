@@ -22,6 +22,12 @@ impl Database {
         &self.location
     }
 
+    /// All that a server has stored, once it has been shut down.
+    pub fn contents(&self) -> Vec<u8> {
+        let read = |suffix| std::fs::read(format!("{}{suffix}", self.location)).unwrap_or_default();
+        [read(""), read("-wal")].concat()
+    }
+
     /// Lets no commit through until the result is dropped. Reads go on.
     pub fn block_writes(&self) -> impl Sized + use<> {
         let connection = Connection::open(&self.location).unwrap();

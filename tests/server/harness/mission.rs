@@ -44,6 +44,15 @@ impl Mission {
         assert_eq!(self.post("abort", "").await.ok()["status"], "aborted");
     }
 
+    pub async fn delete(&self) -> Reply {
+        self.client.request(Method::DELETE, &format!("/api/mission/{}", self.id)).send().await
+    }
+
+    /// A new share token.
+    pub async fn share(&self) -> String {
+        self.post("share", "").await.ok()["token"].as_str().unwrap().to_owned()
+    }
+
     pub async fn snapshot(&self) -> Value {
         self.get("status").await.ok()
     }

@@ -5,6 +5,7 @@ mod client;
 mod database;
 mod mission;
 mod server;
+mod tokens;
 mod viewer;
 
 use std::time::{Duration, Instant};
@@ -15,6 +16,7 @@ pub use agent::Processes;
 pub use client::{Client, Reply, Request};
 pub use mission::Mission;
 pub use server::{Server, Setup};
+pub use tokens::token_of;
 pub use viewer::{Frame, Viewer};
 
 /// How long a test waits for anything. Generous, because only a failing test waits it out.

@@ -35,6 +35,12 @@ impl Setup {
         self.file("missions.toml", text)
     }
 
+    /// Adds tables to the end of the config file.
+    pub fn more_config(self, tables: &str) -> Self {
+        let so_far = fs::read_to_string(self.folder.path().join("missions.toml")).unwrap_or_default();
+        self.config(&format!("{so_far}\n{tables}"))
+    }
+
     /// Writes a file below the server's working directory.
     pub fn file(self, name: &str, text: &str) -> Self {
         let path = self.folder.path().join(name);
@@ -47,6 +53,11 @@ impl Setup {
     pub fn flag(mut self, name: &str, value: &str) -> Self {
         self.set_flag(name, value);
         self
+    }
+
+    /// Sets a flag that takes no value.
+    pub fn switch(self, name: &str) -> Self {
+        self.flag(name, "")
     }
 
     pub fn without_flag(mut self, name: &str) -> Self {
@@ -89,7 +100,7 @@ impl Setup {
         let inherited = std::env::vars().filter(|(name, _)| !name.starts_with("MISSIONS_") && name != "RUST_LOG");
         let child = Command::new(env!("CARGO_BIN_EXE_missions"))
             .arg("serve")
-            .args(self.flags.iter().flat_map(|(name, value)| [name, value]))
+            .args(self.flags.iter().flat_map(|(name, value)| [name, value]).filter(|word| !word.is_empty()))
             .env_clear()
             .envs(inherited.chain(self.env.clone()))
             .current_dir(self.folder.path())

@@ -90,12 +90,28 @@ impl Viewer {
         }
     }
 
-    async fn frame(&mut self) -> Option<Frame> {
-        let mut first = self.line().await?;
-        while first.is_empty() || first.starts_with(b":") {
-            first = self.line().await?;
+    /// The next frame of a stream that has no ids, or `None` once the stream is over.
+    pub async fn next_without_id(&mut self) -> Option<Value> {
+        let frame = async {
+            let data = field("data: ", self.first_line().await?);
+            assert_eq!(self.line().await?, "", "a frame has one data line");
+            Some(serde_json::from_slice(&data).unwrap())
+        };
+        tokio::time::timeout(PATIENCE, frame).await.expect("neither a frame nor the end came")
+    }
+
+    /// Skips the comments before a frame.
+    async fn first_line(&mut self) -> Option<Bytes> {
+        loop {
+            let line = self.line().await?;
+            if !line.is_empty() && !line.starts_with(b":") {
+                return Some(line);
+            }
         }
-        let id = String::from_utf8(field("id: ", first).to_vec()).unwrap();
+    }
+
+    async fn frame(&mut self) -> Option<Frame> {
+        let id = String::from_utf8(field("id: ", self.first_line().await?).to_vec()).unwrap();
         let data = field("data: ", self.line().await?);
         assert_eq!(self.line().await?, "", "a frame has one data line");
         Some(Frame { id, data })

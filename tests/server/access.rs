@@ -1,0 +1,172 @@
+//! Tokens, and which role may use which route.
+
+use std::collections::BTreeSet;
+
+use reqwest::Method;
+use serde_json::json;
+
+use crate::harness::{Server, Setup, assert_fields, assert_mentions, token_of};
+
+/// Each may do all that those before it may.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+enum Rank {
+    Anyone,
+    Share,
+    Viewer,
+    Agent,
+    Operator,
+}
+
+/// The least rank for each route, and the status that a request with an empty body then gets.
+const ROUTES: &[(&str, &str, Rank, u16)] = &[
+    ("GET", "/health", Rank::Anyone, 200),
+    ("GET", "/ready", Rank::Anyone, 200),
+    ("GET", "/", Rank::Anyone, 200),
+    ("GET", "/mission/{id}", Rank::Anyone, 200),
+    ("GET", "/assets/{path}", Rank::Anyone, 404),
+    ("GET", "/api/session", Rank::Share, 200),
+    ("GET", "/api/mission/{id}/status", Rank::Share, 200),
+    ("GET", "/api/mission/{id}/stream", Rank::Share, 200),
+    ("GET", "/api/mission/{id}/events", Rank::Share, 200),
+    ("GET", "/api/mission/{id}/state", Rank::Share, 200),
+    ("GET", "/api/missions", Rank::Viewer, 200),
+    ("GET", "/api/missions/stream", Rank::Viewer, 200),
+    ("GET", "/api/agents", Rank::Viewer, 200),
+    ("GET", "/agentic_generative_ui/{chatId}/stream", Rank::Viewer, 204),
+    ("GET", "/agentic_generative_ui//{chatId}/stream", Rank::Viewer, 204),
+    ("GET", "/metrics", Rank::Viewer, 200),
+    ("GET", "/openapi.json", Rank::Viewer, 200),
+    ("POST", "/api/mission/start", Rank::Agent, 200),
+    ("POST", "/api/mission/{id}/events", Rank::Agent, 400),
+    ("POST", "/api/mission/{id}/heartbeat", Rank::Agent, 200),
+    ("POST", "/api/mission/{id}/input", Rank::Agent, 422),
+    ("POST", "/api/mission/{id}/abort", Rank::Agent, 200),
+    ("POST", "/api/thread/{threadId}/abort", Rank::Agent, 404),
+    ("POST", "/ag-ui/{agent}", Rank::Agent, 422),
+    ("POST", "/agentic_generative_ui/", Rank::Agent, 422),
+    ("POST", "/agentic_generative_ui", Rank::Agent, 422),
+    ("POST", "/api/mission/{id}/resume", Rank::Operator, 409),
+    ("POST", "/api/mission/{id}/share", Rank::Operator, 200),
+    ("DELETE", "/api/mission/{id}/share", Rank::Operator, 204),
+    ("DELETE", "/api/mission/{id}", Rank::Operator, 409),
+];
+
+#[tokio::test]
+async fn every_route_admits_its_role_and_those_above_and_nobody_else() {
+    let server = Server::with_tokens().await;
+    for &(method, route, least, admitted) in ROUTES {
+        for rank in [Rank::Anyone, Rank::Share, Rank::Viewer, Rank::Agent, Rank::Operator] {
+            let mission = server.signed_in("ci").record().await;
+            let client = match rank {
+                Rank::Anyone => server.clone(),
+                Rank::Share => server.bearing(&server.signed_in("oncall").mission(&mission.id).share().await),
+                Rank::Viewer => server.signed_in("wallboard"),
+                Rank::Agent => server.signed_in("ci"),
+                Rank::Operator => server.signed_in("oncall"),
+            };
+            let path = route.replace("{id}", &mission.id).replace(['{', '}'], "");
+            let status = client.request(method.parse().unwrap(), &path).status().await;
+            let refused = if rank == Rank::Anyone { 401 } else { 403 };
+            assert_eq!(status, if rank >= least { admitted } else { refused }, "{method} {route} as {rank:?}");
+            if rank < least {
+                assert_fields(&mission.snapshot().await, json!({"status": "planning", "lastSeq": 1}));
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_openapi_document_and_the_roles_tested_here_cover_the_same_routes() {
+    let document = Server::start().await.get("/openapi.json").await.ok();
+    assert!(document["openapi"].as_str().unwrap().starts_with("3.1"));
+    let documented: BTreeSet<_> = (document["paths"].as_object().unwrap().iter())
+        .flat_map(|(path, item)| item.as_object().unwrap().keys().map(move |key| (key.to_uppercase(), path.as_str())))
+        .collect();
+    let tested: BTreeSet<_> = ROUTES.iter().map(|&(method, path, ..)| (method.to_owned(), path)).collect();
+
+    let untested = Vec::from_iter(documented.difference(&tested));
+    assert!(untested.is_empty(), "{untested:?}");
+    // The document may leave out the dashboard's files and second spellings.
+    for route in tested.iter().filter(|(_, path)| path.starts_with("/api/")) {
+        assert!(documented.contains(route), "{route:?} is not documented");
+    }
+}
+
+#[tokio::test]
+async fn the_manual_lists_every_route_of_the_openapi_document() {
+    let document = Server::start().await.get("/openapi.json").await.ok();
+    for (path, item) in document["paths"].as_object().unwrap() {
+        for method in item.as_object().unwrap().keys() {
+            let route = format!("`{} {path}`", method.to_uppercase());
+            assert!(include_str!("../../docs/http-api.md").contains(&route), "{route}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn only_the_whole_token_as_a_bearer_is_accepted() {
+    let (server, token) = (Server::with_tokens().await, token_of("oncall"));
+    let ask = |value: String| server.request(Method::GET, "/api/missions").header("Authorization", &value).send();
+    for wrong in [
+        format!("Bearer {}", &token[..token.len() - 1]),
+        format!("Bearer {token}0"),
+        format!("Bearer {}", token.to_uppercase()),
+        format!("Basic {token}"),
+        "Bearer".to_owned(),
+        token.clone(),
+    ] {
+        let reply = ask(wrong).await;
+        assert_eq!(reply.refused(401, &["token"])["code"], "unauthorized");
+        assert_mentions(reply.header("www-authenticate").unwrap(), &["Bearer"]);
+    }
+    ask(format!("bearer {token}")).await.ok();
+}
+
+#[tokio::test]
+async fn the_session_says_who_is_asking() {
+    let open = Server::start().await.get("/api/session").await.ok();
+    assert_fields(&open, json!({"name": null, "role": "operator", "tokensRequired": false}));
+
+    let server = Server::with_tokens().await;
+    for (name, role) in [("wallboard", "viewer"), ("ci", "agent"), ("oncall", "operator")] {
+        let session = server.signed_in(name).get("/api/session").await.ok();
+        assert_fields(&session, json!({"name": name, "role": role, "tokensRequired": true}));
+    }
+}
+
+#[tokio::test]
+async fn missions_token_alone_closes_the_server_and_is_an_operator() {
+    let server = Setup::new().env("MISSIONS_TOKEN", &token_of("env")).start().await;
+    server.post("/api/mission/start", "").await.refused(401, &[]);
+    assert_eq!(server.signed_in("env").get("/api/session").await.ok()["role"], "operator");
+    assert_eq!(server.signed_in("env").listed("").await.len(), 0);
+}
+
+#[tokio::test]
+async fn a_token_that_is_missing_or_ambiguous_stops_the_server() {
+    let with = |name: &str, role: &str| {
+        let table = format!("[[tokens]]\nname = \"{name}\"\nrole = \"{role}\"\ntoken_env = \"EXTRA_TOKEN\"");
+        Setup::new().tokens().more_config(&table)
+    };
+    for (setup, word) in [
+        (with("extra", "viewer"), "EXTRA_TOKEN"),
+        (with("extra", "viewer").env("EXTRA_TOKEN", ""), "EXTRA_TOKEN"),
+        (with("extra", "admin").env("EXTRA_TOKEN", &token_of("extra")), "role"),
+        (with("extra", "viewer").env("EXTRA_TOKEN", &token_of("oncall")), "same secret"),
+    ] {
+        let stderr = setup.refusal().await;
+        assert_mentions(&stderr, &["missions.toml", word]);
+        assert!(!stderr.contains("secret-of"), "{stderr}");
+    }
+}
+
+#[tokio::test]
+async fn a_command_inherits_no_token() {
+    let setup = Setup::new().job("env", "").tokens().env("MISSIONS_TOKEN", &token_of("env"));
+    let server = setup.env("A_COPY", &format!("Bearer {}", token_of("ci"))).env("HARMLESS", "kept").start().await;
+    let mission = server.signed_in("ci").start_mission(json!({"agent": "job"})).await;
+
+    let log = json!(mission.whole_log().await).to_string();
+    assert_mentions(&log, &["HARMLESS=kept"]);
+    assert!(!log.contains("secret-of"));
+}
