@@ -1,0 +1,1 @@
+"""Starts the servers, runs the load tool against them, and holds the medians against the targets."""

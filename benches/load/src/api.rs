@@ -1,0 +1,34 @@
+//! The few routes of `missions` that the load needs, over one connection.
+
+use crate::http::{Connection, Endpoint};
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+pub struct Api {
+    base: String,
+    connection: Connection,
+}
+
+impl Api {
+    pub async fn connect(base: &str) -> Result<Self> {
+        Ok(Self { base: base.to_owned(), connection: Endpoint::new("POST", base)?.connect().await? })
+    }
+
+    pub fn endpoint(&self, method: &str, mission: &str, route: &str) -> Result<Endpoint> {
+        Endpoint::new(method, &format!("{}/api/mission/{mission}/{route}", self.base))
+    }
+
+    /// Creates a mission that executes nothing, and returns its id.
+    pub async fn start(&mut self) -> Result<String> {
+        let request = Endpoint::new("POST", &format!("{}/api/mission/start", self.base))?.json_request("{}");
+        let reply: Value =
+            serde_json::from_slice(&self.connection.call(&request).await.context("starting a mission")?)?;
+        Ok(reply["missionId"].as_str().context("the reply has no missionId")?.to_owned())
+    }
+
+    pub async fn post(&mut self, mission: &str, route: &str, body: &str) -> Result<()> {
+        let request = self.endpoint("POST", mission, route)?.json_request(body);
+        self.connection.call(&request).await.with_context(|| format!("posting to {route}"))?;
+        Ok(())
+    }
+}
