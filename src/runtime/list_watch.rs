@@ -96,9 +96,9 @@ impl ListWatch {
             match self.read().await {
                 Ok(Some(updates)) if !updates.is_empty() => return Some(updates),
                 Ok(Some(_)) => {}
-                Ok(None) => drop(
-                    stopping.run_until_cancelled(tokio::time::timeout_at(deadline, self.inbox.filled.notified())).await,
-                ),
+                Ok(None) => {
+                    stopping.run_until_cancelled(tokio::time::timeout_at(deadline, self.inbox.filled.notified())).await;
+                }
                 Err(_) => tokio::time::sleep(STORE_RETRY).await,
             }
             if tokio::time::Instant::now() >= deadline {
