@@ -47,14 +47,15 @@ export async function showMission(id, session, leaving) {
   const head = header(mission, session, controls.node);
   const asked = questions(model, session, refreshStatus);
   const state = statePanel();
-  const wide = [resultPanel, fitnessPanel, messagesPanel, timelinePanel, outputPanel].map((create) => create(model));
-  const narrow = [errorsPanel, submissionsPanel, checkpointsPanel, memoryPanel, paramsPanel].map((create) =>
+  const wide = [resultPanel, errorsPanel, fitnessPanel, messagesPanel, timelinePanel, outputPanel].map((create) =>
     create(model),
   );
+  const narrow = [submissionsPanel, checkpointsPanel, memoryPanel, paramsPanel].map((create) => create(model));
   const log = logPanel(model);
 
   function render() {
     if (!head.node.isConnected) return;
+    document.body.dataset.status = mission.status;
     head.update(mission, model.ending);
     controls.update(mission);
     asked.update(mission);

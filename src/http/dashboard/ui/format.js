@@ -16,8 +16,12 @@ export const count = (value) => WHOLE.format(value);
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
 /** @param {number | null} value */
-export const decimal = (value) =>
-  value === null ? ABSENT : String(Number.isInteger(value) ? value : Number(value.toPrecision(6)));
+export function decimal(value) {
+  if (value === null) return ABSENT;
+  const rounded = Number(value.toPrecision(6));
+  // A score of 0.9999999 is not a perfect one.
+  return String(Number.isInteger(rounded) ? Number(value.toPrecision(Number.isInteger(value) ? 17 : 10)) : rounded);
+}
 
 /** @param {number} time */
 export const clock = (time) => (Number.isNaN(time) ? ABSENT : CLOCK.format(time));
@@ -28,6 +32,7 @@ export const date = (timestamp) => DATE.format(Date.parse(timestamp));
 /** @param {number | null} ms */
 export function duration(ms) {
   if (ms === null || !(ms >= 0)) return "";
+  if (ms < 1) return "<1 ms";
   if (ms < 1000) return `${Math.round(ms)} ms`;
   if (ms < 10_000) return `${(ms / 1000).toFixed(1)} s`;
   const seconds = Math.floor(ms / 1000);

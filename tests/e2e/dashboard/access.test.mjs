@@ -1,0 +1,87 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { button, event, logLine, panel, sees, seesStatus, serve, signIn, visit, watch } from "./browser.mjs";
+
+const TOKENS = {
+  operator: "operator-token-for-tests",
+  viewer: "viewer-token-for-tests",
+  agent: "agent-token-for-tests",
+};
+const guarded = {
+  token: TOKENS.operator,
+  env: { WALL: TOKENS.viewer, BOT: TOKENS.agent },
+  config: `tokens = [
+    { name = "wall", role = "viewer", token_env = "WALL" },
+    { name = "bot", role = "agent", token_env = "BOT" },
+  ]`,
+};
+
+const postAs = (role, url) => fetch(url, { method: "POST", headers: { authorization: `Bearer ${TOKENS[role]}` } });
+const pageButtons = (page) => page.locator("main").getByRole("button").allTextContents();
+
+test("signing in takes a valid token, lasts over a reload, and ends with signing out", async (t) => {
+  const server = await serve(t, guarded);
+  await server.startMission({ title: "Private" });
+  const page = await visit(t, server.url);
+  await signIn(page, "a wrong guess");
+  await sees(page, "did not accept");
+  await signIn(page, TOKENS.operator);
+  await sees(page, "Private");
+  await page.reload();
+  await sees(page, "Private");
+  assert(!page.url().includes(TOKENS.operator));
+
+  await button(page, "Sign out").click();
+  await page.getByLabel("Access token").waitFor();
+  assert.equal(await page.evaluate(() => sessionStorage.length + localStorage.length), 0);
+});
+
+test("a viewer has no Abort button or other control, and the route refuses it too", async (t) => {
+  const server = await serve(t, guarded);
+  const mission = await server.startMission();
+  await mission.emit(event("input-requested", { inputId: "go", prompt: "Go on?" }));
+  const page = await watch(t, server, mission);
+  await signIn(page, TOKENS.viewer);
+  await sees(panel(page, "Question"), "Go on?");
+  assert.deepEqual(await pageButtons(page), []);
+
+  assert.equal((await postAs("viewer", `${server.url}/api/mission/${mission.id}/abort`)).status, 403);
+  assert.equal((await mission.status()).status, "paused");
+  await page.goto(server.url);
+  await sees(page, "Waiting for an answer");
+  assert.equal(await button(page, "New mission").count(), 0);
+});
+
+test("an agent's token is offered Abort on its own missions alone", async (t) => {
+  const server = await serve(t, guarded);
+  const page = await watch(t, server, await server.startMission());
+  await signIn(page, TOKENS.agent);
+  await seesStatus(page, "Planning");
+  assert.deepEqual(await pageButtons(page), []);
+
+  const { missionId } = await (await postAs("agent", `${server.url}/api/mission/start`)).json();
+  await page.goto(`${server.url}/mission/${missionId}`);
+  await seesStatus(page, "Planning");
+  assert.deepEqual(await pageButtons(page), ["Abort"]);
+});
+
+test("a share link shows one mission live and read-only, until it is revoked", async (t) => {
+  const server = await serve(t, guarded);
+  const [mission, other] = [await server.startMission(), await server.startMission()];
+  const owner = await watch(t, server, mission);
+  await signIn(owner, TOKENS.operator);
+  await button(owner, "Share").click();
+  await button(owner, "Create link").click();
+  await sees(owner, "It works until");
+  const link = await owner.getByLabel("Link", { exact: true }).inputValue();
+
+  const guest = await visit(t, link);
+  await mission.emit(logLine("seen by a guest"), event("state-snapshot", { shared: "state" }));
+  await sees(panel(guest, "Output"), "seen by a guest");
+  await sees(panel(guest, "State"), "shared");
+  assert.deepEqual(await pageButtons(guest), []);
+  await sees(await visit(t, link.replace(mission.id, other.id)), "cannot be shown");
+
+  await button(owner, "Revoke all links").click();
+  await sees(guest, "This link no longer works");
+});
