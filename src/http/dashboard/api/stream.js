@@ -4,6 +4,9 @@ import { ApiError, send } from "./client.js";
 
 /** The server sends a comment every 15 s, so three missed ones mean a dead connection. */
 const SILENCE_MS = 45_000;
+/** A replay arrives megabytes at a time. It is taken in slices, with a pause for keys and frames after so much work. */
+const SLICE_CHARACTERS = 32_768;
+const WORK_MS = 20;
 
 /**
  * @typedef {object} Follower
@@ -59,13 +62,19 @@ async function readConnection({ path, onData, onConnection, signal }, onBytes) {
     onConnection("live");
     const reader = body.pipeThrough(new TextDecoderStream()).getReader();
     const parse = frameParser(onData);
+    let pausedAt = performance.now();
     for (;;) {
       const chunk = await reader.read().catch(() => null);
       if (!chunk || chunk.done) return;
       clearTimeout(silence);
       silence = setTimeout(hangUp, SILENCE_MS);
       onBytes();
-      parse(chunk.value);
+      for (let start = 0; start < chunk.value.length; start += SLICE_CHARACTERS) {
+        parse(chunk.value.slice(start, start + SLICE_CHARACTERS));
+        if (performance.now() - pausedAt < WORK_MS) continue;
+        await new Promise((resolve) => setTimeout(resolve));
+        pausedAt = performance.now();
+      }
     }
   } finally {
     clearTimeout(silence);
