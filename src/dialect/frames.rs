@@ -73,7 +73,7 @@ impl Frames {
         }
     }
 
-    /// The frames and their number. They have no spare capacity, or actix-web would copy them before writing.
+    /// The frames and their number. They keep no spare capacity, since a stalled viewer may hold them for long.
     pub fn finish(self) -> (Bytes, u64) {
         (self.bytes.into_boxed_slice().into(), self.count)
     }

@@ -2,9 +2,9 @@ use super::{Api, routes};
 use actix_web::{App, HttpServer, dev::Extensions, rt::net::TcpStream, web};
 use std::{any::Any, io, net::TcpListener, time::Duration};
 
-/// Writes of this size and more go to the socket straight from the shared frames. Smaller ones are copied into the
-/// connection's own buffer, which then never has to grow.
-const DIRECT_WRITE_BYTES: usize = 2048;
+/// A connection copies what it writes into a buffer that does not shrink. This has it write each piece of a stream
+/// before it takes the next.
+const FLUSH_BYTES: usize = 2048;
 /// Longer than clients and proxies keep an idle connection, so that none is closed just as it is used again.
 const IDLE_CONNECTION: Duration = Duration::from_secs(100);
 /// Streams end by themselves at shutdown, so this only cuts off viewers that do not read.
@@ -28,8 +28,9 @@ impl Api {
         };
         let server = HttpServer::new(app)
             .h1_allow_half_closed(false)
+            .workers(workers())
             .keep_alive(IDLE_CONNECTION)
-            .h1_write_buffer_size(DIRECT_WRITE_BYTES)
+            .h1_write_buffer_size(FLUSH_BYTES)
             .max_connections(runtime.limits().viewers.saturating_add(25_000))
             .on_connect(on_connect)
             .shutdown_timeout(SHUTDOWN_SECONDS)
@@ -52,6 +53,11 @@ impl Api {
             }
         }
     }
+}
+
+/// More than the cores of a small machine, so that a request's thread is seldom the one busy with a round of writes.
+fn workers() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).max(4)
 }
 
 #[cfg(target_os = "linux")]

@@ -14,6 +14,9 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
+/// actix-web copies each piece into the connection's buffer, which then keeps that size.
+const PIECE_BYTES: usize = 24 << 10;
+
 #[derive(Default)]
 struct Slot {
     frames: Cell<Option<Bytes>>,
@@ -97,6 +100,10 @@ impl Stream for ViewerStream {
                     slot.call_subscriber();
                 }
                 Poll::Pending
+            }
+            Some(mut frames) if frames.len() > PIECE_BYTES => {
+                slot.frames.set(Some(frames.split_off(PIECE_BYTES)));
+                Poll::Ready(Some(frames))
             }
             frames => Poll::Ready(frames),
         }

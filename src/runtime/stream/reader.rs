@@ -32,11 +32,12 @@ pub struct Reader {
     seen: Cursor,
     /// Only while the viewer cannot use the shared frames.
     own: Option<Projection>,
+    caught_up: bool,
 }
 
 impl Reader {
     pub(super) fn new(viewer: Viewer, selection: Selection, seen: Cursor) -> Self {
-        let mut reader = Self { viewer, selection, seen, own: None };
+        let mut reader = Self { viewer, selection, seen, own: None, caught_up: false };
         reader.own();
         reader
     }
@@ -47,6 +48,7 @@ impl Reader {
 
     pub fn next(&mut self) -> Step {
         let mut tail = self.viewer.feed.tail();
+        self.caught_up = false;
         // A page from the store may be ahead of what the mission has published.
         let up_to_date = self.seen.seq >= tail.last_seq;
         if tail.closed || (up_to_date && tail.finished) {
@@ -58,7 +60,8 @@ impl Reader {
         {
             self.own = None;
             let Some(chunk) = tail.shared_after(format, self.seen.seq) else { return Step::UpToDate };
-            self.seen = Cursor::after(chunk.last_seq);
+            (self.seen, self.caught_up) =
+                (Cursor::after(chunk.last_seq), chunk.last_seq == tail.last_seq && !tail.finished);
             return Step::Frames(chunk);
         }
         let last_seq = tail.last_seq;
@@ -71,10 +74,9 @@ impl Reader {
         batches.map_or(Step::Behind(projected), |batches| Step::Frames(self.project(&batches)))
     }
 
-    /// Whether [`Self::next`] might have something to say.
-    pub fn has_news(&self) -> bool {
-        let tail = self.viewer.feed.tail();
-        tail.closed || tail.finished || self.seen.seq < tail.last_seq || self.own.is_some()
+    /// Whether the last step reached the end of an unfinished log, so that the next commit is the next thing to do.
+    pub fn has_caught_up(&self) -> bool {
+        self.caught_up
     }
 
     /// Takes the batches that [`Step::Behind`] asked for.

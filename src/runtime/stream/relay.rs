@@ -10,14 +10,25 @@ use std::{
     cell::RefCell,
     collections::{BTreeMap, HashMap},
     rc::{Rc, Weak},
-    sync::Arc,
+    sync::{Arc, LazyLock},
+    thread,
+    time::{Duration, Instant},
 };
-use tokio::sync::watch;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio::sync::{Semaphore, watch};
+use tokio_util::task::AbortOnDropHandle;
 
 /// How many subscribers write before the thread looks at its other sockets. A request that arrives during a round,
 /// such as the next event or an abort, waits for these and not for every viewer.
 const TURN: usize = 8;
+/// How long one round may leave its core to other threads, so that a machine full of other work cannot drag it out.
+const MOST_GIVEN_WAY: Duration = Duration::from_millis(10);
+
+/// Rounds that follow each other without a pause would take every core, and starve the commits that feed them.
+/// Held to half the cores, they deliver the same events in fewer and larger writes.
+static FAN_OUT_CORES: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2))));
+
+type Subscribers = Rc<RefCell<BTreeMap<u64, Addr<Subscriber>>>>;
 
 thread_local! {
     /// By the address of the feed, which its subscribers keep alive.
@@ -26,8 +37,8 @@ thread_local! {
 
 struct Relay {
     feed: Arc<Feed>,
-    subscribers: Rc<RefCell<BTreeMap<u64, Addr<Subscriber>>>>,
-    _stop: DropGuard,
+    subscribers: Subscribers,
+    _rounds: AbortOnDropHandle<()>,
 }
 
 /// A subscriber's place in the round. The relay stops with its last member.
@@ -50,27 +61,44 @@ pub fn join(feed: &Arc<Feed>, subscriber: Addr<Subscriber>) -> Membership {
 
 impl Relay {
     fn start(feed: &Arc<Feed>) -> Rc<Self> {
-        let (subscribers, stop) = (Rc::<RefCell<_>>::default(), CancellationToken::new());
-        actix::spawn(stop.clone().run_until_cancelled_owned(go_round(feed.changes(), subscribers.clone())));
-        Rc::new(Self { feed: feed.clone(), subscribers, _stop: stop.drop_guard() })
+        let subscribers = Subscribers::default();
+        let rounds = tokio::task::spawn_local(go_round(feed.changes(), subscribers.clone()));
+        Rc::new(Self { feed: feed.clone(), subscribers, _rounds: AbortOnDropHandle::new(rounds) })
     }
 }
 
 /// Each subscriber takes all that is waiting when its turn comes, so the busier the mission, the larger the writes.
-async fn go_round(mut changes: watch::Receiver<()>, subscribers: Rc<RefCell<BTreeMap<u64, Addr<Subscriber>>>>) {
+async fn go_round(mut changes: watch::Receiver<()>, subscribers: Subscribers) {
+    let mut is_behind = false;
     while changes.changed().await.is_ok() {
-        let mut next = Some(0);
-        while let Some(first) = next {
-            next = {
-                let subscribers = subscribers.borrow();
-                let mut waiting = subscribers.range(first..);
-                waiting.by_ref().take(TURN).for_each(|(_, subscriber)| subscriber.do_send(Deliver));
-                waiting.next().map(|(place, _)| *place)
-            };
-            // This also bounds the mailboxes: they are emptied before the next round.
-            tokio::task::yield_now().await;
+        if subscribers.borrow().len() <= TURN {
+            take_turn(&subscribers, 0);
+            continue;
         }
+        let _core = if is_behind { FAN_OUT_CORES.acquire().await.ok() } else { None };
+        changes.mark_unchanged();
+        let (mut next, mut given_way) = (Some(0), Duration::ZERO);
+        while let Some(first) = next {
+            next = take_turn(&subscribers, first);
+            // The subscribers write now. That also bounds their mailboxes, which are empty before the next round.
+            tokio::task::yield_now().await;
+            // A commit that is ready to run would otherwise wait for this thread's time slice to end.
+            if given_way < MOST_GIVEN_WAY {
+                let began = Instant::now();
+                thread::yield_now();
+                given_way += began.elapsed();
+            }
+        }
+        is_behind = changes.has_changed().unwrap_or(false);
     }
+}
+
+/// Tells the subscribers from one place on, and returns the place of the next turn.
+fn take_turn(subscribers: &Subscribers, first: u64) -> Option<u64> {
+    let subscribers = subscribers.borrow();
+    let mut waiting = subscribers.range(first..);
+    waiting.by_ref().take(TURN).for_each(|(_, subscriber)| subscriber.do_send(Deliver));
+    waiting.next().map(|(place, _)| *place)
 }
 
 impl Drop for Membership {

@@ -13,11 +13,12 @@ use crate::{
     store::StoreError,
 };
 use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, WrapFuture};
-use futures::future::LocalBoxFuture;
+use futures::{FutureExt, future::LocalBoxFuture};
 use std::{
     sync::Arc,
     time::{Duration, Instant},
 };
+use tokio_util::task::AbortOnDropHandle;
 
 /// Proxies close a connection that has been silent for long.
 pub const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -31,6 +32,10 @@ pub type ReadPage = Box<dyn Fn(u64) -> LocalBoxFuture<'static, Result<Vec<Arc<Ba
 #[rtype(result = "()")]
 pub struct Deliver;
 
+#[derive(Message)]
+#[rtype(result = "()")]
+struct Check;
+
 pub struct Subscriber {
     writer: SseWriter<Outbox>,
     reader: Reader,
@@ -42,6 +47,8 @@ pub struct Subscriber {
     stall_limit: Duration,
     metrics: StreamMetrics,
     _membership: Membership,
+    /// A task of its own, because the actor's own timers are polled with every delivery.
+    timer: Option<AbortOnDropHandle<()>>,
 }
 
 impl Subscriber {
@@ -61,6 +68,7 @@ impl Subscriber {
             stall_limit,
             metrics,
             _membership: membership,
+            timer: None,
         });
         stream
     }
@@ -71,10 +79,7 @@ impl Subscriber {
                 return;
             }
             if !self.writer.get_ref().has_room() {
-                if self.held.is_some() || self.reader.has_news() {
-                    self.writer.get_ref().call_when_room();
-                }
-                return;
+                return self.writer.get_ref().call_when_room();
             }
             match self.held.take().map_or_else(|| self.reader.next(), Step::Frames) {
                 Step::Frames(chunk) if chunk.frames.is_empty() => {}
@@ -83,6 +88,9 @@ impl Subscriber {
                     self.metrics.deliveries.inc_by(chunk.frame_count);
                     // A failure closes the writer, which ends this loop.
                     let _ = self.writer.write_encoded(chunk.frames, chunk.frame_count);
+                    if self.reader.has_caught_up() {
+                        return;
+                    }
                 }
                 Step::Behind(after) => self.read_from_store(after, ctx),
                 Step::UpToDate => return,
@@ -129,7 +137,13 @@ impl Subscriber {
             let _ = self.writer.keep_alive();
         }
         let until_comment = KEEP_ALIVE.checked_sub(self.written_at.elapsed()).unwrap_or(KEEP_ALIVE);
-        ctx.run_later(until_comment.min(stall_limit).max(Duration::from_millis(1)), Self::check_on_viewer);
+        self.check_again_in(until_comment.min(stall_limit), ctx);
+    }
+
+    fn check_again_in(&mut self, delay: Duration, ctx: &mut Context<Self>) {
+        let address = ctx.address();
+        let timer = tokio::task::spawn_local(tokio::time::sleep(delay).map(move |()| address.do_send(Check)));
+        self.timer = Some(AbortOnDropHandle::new(timer));
     }
 }
 
@@ -137,7 +151,7 @@ impl Actor for Subscriber {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        ctx.run_later(KEEP_ALIVE.min(self.stall_limit), Self::check_on_viewer);
+        self.check_again_in(KEEP_ALIVE.min(self.stall_limit), ctx);
         self.deliver(ctx);
     }
 
@@ -156,5 +170,13 @@ impl Handler<Deliver> for Subscriber {
 
     fn handle(&mut self, _: Deliver, ctx: &mut Context<Self>) {
         self.deliver(ctx);
+    }
+}
+
+impl Handler<Check> for Subscriber {
+    type Result = ();
+
+    fn handle(&mut self, _: Check, ctx: &mut Context<Self>) {
+        self.check_on_viewer(ctx);
     }
 }

@@ -50,12 +50,21 @@ struct Lane {
     last_joined: Option<Chunk>,
 }
 
+impl Lane {
+    /// Live viewers are near the end, so that is where the search begins.
+    fn chunk_after(&self, seq: u64) -> Option<usize> {
+        self.chunks.iter().rposition(|chunk| chunk.after <= seq).filter(|index| self.chunks[*index].after == seq)
+    }
+}
+
 #[derive(Default)]
 pub struct Tail {
     pub last_seq: u64,
     pub finished: bool,
     pub closed: bool,
     batches: VecDeque<Arc<Batch>>,
+    /// The last event that has left memory.
+    start: u64,
     bytes: usize,
     /// The log's end when [`Self::age`] was last called.
     aged_at: u64,
@@ -86,19 +95,21 @@ impl Tail {
 
     /// The batches from the one that holds `after + 1`, for one write. `None` if that has left memory.
     pub fn batches_after(&self, after: u64) -> Option<Vec<Arc<Batch>>> {
-        let first = self.batches.partition_point(|batch| batch.last_seq() <= after);
+        if after < self.start {
+            return None;
+        }
+        let first = self.batches.iter().rposition(|batch| batch.last_seq() <= after).map_or(0, |seen| seen + 1);
         let batches = for_one_write(self.batches.range(first..), |batch| batch.lines().len());
-        (after >= self.start()).then(|| batches.cloned().collect())
+        Some(batches.cloned().collect())
     }
 
     /// Whether a viewer who has seen everything up to `seq` can read on in shared frames. If the dialect has none
     /// yet, the viewer's own projection becomes the shared one.
     pub fn share(&mut self, format: Format, seq: u64, own: &mut Option<Projection>) -> bool {
         if let Some(lane) = self.lanes.iter().find(|lane| lane.format == format) {
-            return lane.projection.last_seq == seq
-                || lane.chunks.binary_search_by_key(&seq, |chunk| chunk.after).is_ok();
+            return lane.projection.last_seq == seq || lane.chunk_after(seq).is_some();
         }
-        let in_reach = (self.start()..=self.last_seq).contains(&seq);
+        let in_reach = (self.start..=self.last_seq).contains(&seq);
         let Some(projection) = own.take_if(|own| in_reach && own.last_seq == seq) else { return false };
         self.lanes.push(Lane { format, projection, chunks: VecDeque::new(), last_joined: None });
         true
@@ -117,22 +128,18 @@ impl Tail {
         if let Some(joined) = lane.last_joined.as_ref().filter(|joined| joined.after == seq && fresh.is_empty()) {
             return Some(joined.clone());
         }
-        let first = lane.chunks.binary_search_by_key(&seq, |chunk| chunk.after).ok()?;
+        let first = lane.chunk_after(seq)?;
         lane.last_joined =
             join(&for_one_write(lane.chunks.range(first..), |chunk| chunk.frames.len()).collect::<Vec<_>>());
         lane.last_joined.clone()
-    }
-
-    /// The last event that has left memory.
-    fn start(&self) -> u64 {
-        self.batches.front().map_or(self.last_seq, |batch| batch.first_seq() - 1)
     }
 
     fn trim(&mut self, expendable: impl Fn(&Batch, usize) -> bool) {
         while let Some(oldest) = self.batches.pop_front_if(|oldest| expendable(oldest, self.bytes)) {
             self.bytes -= oldest.lines().len();
         }
-        let start = self.start();
+        let start = self.batches.front().map_or(self.last_seq, |batch| batch.first_seq() - 1);
+        self.start = start;
         self.lanes.retain(|lane| lane.projection.last_seq >= start);
         for lane in &mut self.lanes {
             while lane.chunks.pop_front_if(|chunk| chunk.last_seq <= start).is_some() {}

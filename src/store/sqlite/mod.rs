@@ -35,7 +35,7 @@ impl SqliteStore {
     pub fn open(path: &Path) -> Result<Self, OpenError> {
         let database = open::open(path)?;
         Ok(Self {
-            writer: Writer::start(database.writer).map_err(OpenError::Threads)?,
+            writer: Writer::start(database.writer),
             readers: Readers::start(database.readers).map_err(OpenError::Threads)?,
             file_lock: Mutex::new(Some(database.lock)),
         })

@@ -1,23 +1,21 @@
-//! Group commit: one thread commits whatever arrived, from all missions, during its previous commit.
+//! Group commit: one writer commits whatever arrived, from all missions, during its previous commit.
 
 use super::closed;
 use crate::store::StoreError;
 use rusqlite::Connection;
-use std::{
-    io,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-        mpsc,
-    },
-    thread,
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
 };
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
+
+/// How often the writer lets the thread's other tasks add to a group. It never waits for a clock.
+const GATHER_TURNS: usize = 8;
 
 /// The queue needs no bound of its own: each caller waits for its reply, and a mission has one append in flight.
 #[derive(Clone)]
 pub struct Writer {
-    queue: mpsc::Sender<Order>,
+    queue: mpsc::UnboundedSender<Order>,
     failing: Arc<AtomicBool>,
 }
 
@@ -51,12 +49,12 @@ impl<F: Fn(&Connection) -> rusqlite::Result<T> + Send, T: Send> Job for Write<F,
 }
 
 impl Writer {
-    pub fn start(db: Connection) -> io::Result<Self> {
-        let (queue, orders) = mpsc::channel();
-        let failing = Arc::<AtomicBool>::default();
-        let writer = Self { queue, failing: failing.clone() };
-        thread::Builder::new().name("sqlite-writer".to_owned()).spawn(move || serve(db, &orders, &failing))?;
-        Ok(writer)
+    /// The writer is a task on the calling thread, and blocks that for each commit. Mission actors that share the
+    /// thread would be waiting for the commit anyway, and save two wake-ups, which cost as much as the sync.
+    pub fn start(db: Connection) -> Self {
+        let ((queue, orders), failing) = (mpsc::unbounded_channel(), Arc::<AtomicBool>::default());
+        tokio::spawn(serve(db, orders, failing.clone()));
+        Self { queue, failing }
     }
 
     /// Runs the statements in a transaction, perhaps with others', and returns once that is synced.
@@ -82,16 +80,25 @@ impl Writer {
     }
 }
 
-fn serve(db: Connection, orders: &mpsc::Receiver<Order>, failing: &AtomicBool) {
-    while let Ok(first) = orders.recv() {
+async fn serve(db: Connection, mut orders: mpsc::UnboundedReceiver<Order>, failing: Arc<AtomicBool>) {
+    let mut arrived = Vec::new();
+    while orders.recv_many(&mut arrived, usize::MAX).await > 0 {
+        // Where several missions are writing, others on this thread may be about to.
+        for _ in 0..if arrived.len() > 1 { GATHER_TURNS } else { 0 } {
+            tokio::task::yield_now().await;
+            if orders.is_empty() {
+                break;
+            }
+            orders.recv_many(&mut arrived, usize::MAX).await;
+        }
         let (mut group, mut closing) = (Vec::new(), None);
-        for order in [first].into_iter().chain(orders.try_iter()) {
+        for order in arrived.drain(..) {
             match order {
                 Order::Write(job) => group.push(job),
                 Order::Close(done) => closing = Some(done),
             }
         }
-        commit_group(&db, group, failing);
+        commit_group(&db, group, &failing);
         if let Some(done) = closing {
             drop(db);
             let _ = done.send(());
