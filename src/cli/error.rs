@@ -1,5 +1,5 @@
 use super::{config::ConfigError, emit::EmitFailure};
-use crate::{InvalidUrl, OpenError, client::ClientError};
+use crate::{InvalidUrl, OpenError, client::ClientError, store::postgres::CopyError};
 use std::io;
 
 const TOKEN_HINT: &str = "\nThis command takes its token from MISSIONS_TOKEN.";
@@ -13,6 +13,12 @@ pub enum CliError {
     Open(#[from] OpenError),
     #[error(transparent)]
     Runtime(#[from] crate::Error),
+    #[error(transparent)]
+    Copy(#[from] CopyError),
+    #[error("--from must be a SQLite file, and --to a postgres:// URL")]
+    CopyDirection,
+    #[error("the database must be a file's path or a postgres:// URL")]
+    DatabaseScheme,
     #[error("cannot listen on {address}: {source}")]
     Listen { address: String, source: io::Error },
     #[error("--url or MISSIONS_URL: {0}")]

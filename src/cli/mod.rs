@@ -1,6 +1,7 @@
 //! The `missions` command. It is not part of the library's API.
 
 mod config;
+mod copy;
 mod emit;
 mod error;
 mod inspect;
@@ -46,6 +47,11 @@ enum Command {
     Serve(serve::Arguments),
     #[command(flatten)]
     Client(ClientCommand),
+    /// Copy a stopped server's data from SQLite to PostgreSQL
+    #[command(
+        after_help = "Example:\n  missions copy --from missions.db --to postgres://missions@db.internal/missions"
+    )]
+    Copy(copy::Arguments),
     /// Print a shell's completion script
     #[command(after_help = "Examples:\n  source <(missions completions bash)\n  missions completions fish | source")]
     Completions {
@@ -108,6 +114,7 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Serve(arguments) => actix::System::new().block_on(serve::run(arguments)).map(|()| ExitCode::SUCCESS),
         Command::Client(command) => block_on(async { command.run(&Remote::connect(remote).await?).await }),
+        Command::Copy(arguments) => block_on(async { copy::run(arguments).await.map(|()| ExitCode::SUCCESS) }),
         Command::Completions { shell } => print_completions(shell).map(|()| ExitCode::SUCCESS),
     };
     match outcome {

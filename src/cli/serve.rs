@@ -1,7 +1,7 @@
 //! `missions serve`.
 
 use super::{config::Config, error::CliError};
-use crate::{Api, ApiOptions, Runtime, StartRequest, Started};
+use crate::{Api, ApiOptions, StartRequest, Started};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use socket2::SockRef;
 use std::{
@@ -22,8 +22,8 @@ pub struct Arguments {
     /// The address to listen on; port 0 takes a free one [default: 127.0.0.1:9000]
     #[arg(long, env = "MISSIONS_LISTEN", value_name = "ADDR")]
     listen: Option<String>,
-    /// The SQLite file [default: missions.db]
-    #[arg(long, env = "MISSIONS_DB", value_name = "PATH", hide_env_values = true)]
+    /// A SQLite file, or the postgres:// URL that a cluster shares [default: missions.db]
+    #[arg(long, env = "MISSIONS_DB", value_name = "PATH|URL", hide_env_values = true)]
     db: Option<String>,
     /// The config file [default: missions.toml, if there is one]
     #[arg(long, value_name = "FILE")]
@@ -47,7 +47,7 @@ enum LogFormat {
 
 pub async fn run(arguments: Arguments) -> Result<(), CliError> {
     start_logging(arguments.log_format);
-    let mut config = Config::load(arguments.config.as_deref())?;
+    let mut config = Config::load(arguments.config.as_deref(), arguments.db)?;
     config.limits.viewers = fit_descriptors(config.limits.viewers)?;
     config.api.no_auth = arguments.no_auth;
     let shutdown = termination()?;
@@ -55,8 +55,7 @@ pub async fn run(arguments: Arguments) -> Result<(), CliError> {
     let listener = listen(&address, &config.api).map_err(|source| CliError::Listen { address, source })?;
     let url = format!("http://{}", listener.local_addr()?);
 
-    let database = arguments.db.map(PathBuf::from).or(config.db).unwrap_or_else(|| "missions.db".into());
-    let runtime: Runtime = config.runtime.sqlite(database).limits(config.limits).start().await?;
+    let runtime = config.runtime.limits(config.limits).start().await?;
     let mut lines = format!("listening on {url}\n");
     if let Some(agent) = arguments.run {
         match runtime.start(StartRequest::agent(&agent)).await {

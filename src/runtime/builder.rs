@@ -5,7 +5,7 @@ use super::{
     registry::Registry,
     stream::ViewerCount,
 };
-use crate::store::{OpenError, Store, sqlite::SqliteStore};
+use crate::store::{OpenError, Store, postgres::PostgresStore, sqlite::SqliteStore};
 use actix::{Arbiter, System};
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, thread, time::Duration};
 use tokio::sync::oneshot;
@@ -13,17 +13,22 @@ use tokio::sync::oneshot;
 /// Sets up a [`Runtime`].
 #[must_use]
 pub struct RuntimeBuilder {
-    database: PathBuf,
+    database: Database,
     limits: Limits,
     agents: BTreeMap<String, Arc<RegisteredAgent>>,
     default_agent: Option<String>,
     retention: Option<Duration>,
 }
 
+enum Database {
+    Sqlite(PathBuf),
+    Postgres(String),
+}
+
 impl Default for RuntimeBuilder {
     fn default() -> Self {
         Self {
-            database: "missions.db".into(),
+            database: Database::Sqlite("missions.db".into()),
             limits: Limits::default(),
             agents: BTreeMap::new(),
             default_agent: None,
@@ -35,7 +40,13 @@ impl Default for RuntimeBuilder {
 impl RuntimeBuilder {
     /// Keeps the missions in this SQLite file, which is created if need be.
     pub fn sqlite(mut self, path: impl Into<PathBuf>) -> Self {
-        self.database = path.into();
+        self.database = Database::Sqlite(path.into());
+        self
+    }
+
+    /// Keeps the missions in PostgreSQL, at a `postgres://` URL. All runtimes with that database act as one server.
+    pub fn postgres(mut self, url: impl Into<String>) -> Self {
+        self.database = Database::Postgres(url.into());
         self
     }
 
@@ -87,17 +98,23 @@ impl RuntimeBuilder {
     }
 
     async fn open(self, agent_threads: tokio::runtime::Handle) -> Result<Runtime, OpenError> {
-        let store: Box<dyn Store> = Box::new(SqliteStore::open(&self.database)?);
-        // Mission actors do little beside the sockets and the store, so a quarter of the cores is plenty.
-        let more_threads = thread::available_parallelism().map_or(0, |cores| (cores.get() - 1) / 4);
-        let threads = [Arbiter::current()].into_iter().chain((0..more_threads).map(|_| Arbiter::new().handle()));
+        let store: Box<dyn Store> = match &self.database {
+            Database::Sqlite(path) => Box::new(SqliteStore::open(path)?),
+            Database::Postgres(url) => Box::new(PostgresStore::open(url).await?),
+        };
+        // On a small machine the mission actors share this thread with the store's writer. On a larger one they
+        // prepare the next commit during the last, for which a quarter of the cores is plenty.
+        let threads = match thread::available_parallelism().map_or(1, usize::from) {
+            ..8 => vec![Arbiter::current()],
+            cores => (0..cores / 4).map(|_| Arbiter::new().handle()).collect(),
+        };
         let node = Arc::new(Node {
             store,
             viewers: ViewerCount::new(self.limits.viewers),
             limits: self.limits,
             agents: self.agents,
             default_agent: self.default_agent,
-            directory: Directory::new(threads.collect()),
+            directory: Directory::new(threads),
             registry: Default::default(),
             list_watchers: Default::default(),
             revocations: Default::default(),

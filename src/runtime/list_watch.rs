@@ -8,7 +8,8 @@ use crate::{
 };
 use parking_lot::Mutex;
 use std::{
-    collections::{HashSet, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
+    hash::BuildHasher,
     sync::{Arc, Weak},
     time::Duration,
 };
@@ -16,6 +17,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit};
 
 /// A viewer with more missions than this to catch up on is closed, and reconnects to a fresh list.
 const MAX_PENDING: usize = 50_000;
+const MAX_REMEMBERED: usize = 20_000;
 const PAGE: u32 = 100;
 const STORE_RETRY: Duration = Duration::from_millis(500);
 
@@ -70,6 +72,8 @@ pub struct ListWatch {
     inbox: Arc<Inbox>,
     /// The next page of the missions that were unfinished at the start.
     opening: Option<ListFilter>,
+    /// A digest of what the viewer last saw of each mission. A change may be noted twice, or be one that does not show.
+    shown: HashMap<MissionId, u64>,
     _admission: OwnedSemaphorePermit,
 }
 
@@ -83,6 +87,7 @@ impl Runtime {
             runtime: self.clone(),
             inbox,
             opening: Some(ListFilter { statuses, limit: PAGE, ..ListFilter::default() }),
+            shown: HashMap::new(),
             _admission,
         })
     }
@@ -108,17 +113,25 @@ impl ListWatch {
         None
     }
 
+    fn if_news(&mut self, snapshot: Snapshot) -> Option<ListUpdate> {
+        if self.shown.len() >= MAX_REMEMBERED {
+            self.shown.clear();
+        }
+        let Snapshot { status, paused_reason, current_phase, progress, .. } = &snapshot;
+        let look = self.shown.hasher().hash_one((status, paused_reason, current_phase, progress.map(f64::to_bits)));
+        (self.shown.insert(snapshot.mission_id, look) != Some(look)).then(|| ListUpdate::Current(Box::new(snapshot)))
+    }
+
     /// `None` if there is nothing to read.
     async fn read(&mut self) -> Result<Option<Vec<ListUpdate>>, Reason> {
-        let current = |snapshot| ListUpdate::Current(Box::new(snapshot));
         if let Some(filter) = self.opening.clone() {
             let page = self.runtime.list(filter.clone()).await?;
             self.opening = page.next.map(|next| ListFilter { before: Some(next), ..filter });
-            return Ok(Some(page.missions.into_iter().map(current).collect()));
+            return Ok(Some(page.missions.into_iter().filter_map(|snapshot| self.if_news(snapshot)).collect()));
         }
         let Some(id) = self.inbox.pending.lock().pop() else { return Ok(None) };
         match self.runtime.snapshot(id).await.map_err(|error| error.0) {
-            Ok(snapshot) => Ok(Some(vec![current(snapshot)])),
+            Ok(snapshot) => Ok(Some(Vec::from_iter(self.if_news(snapshot)))),
             Err(Reason::NoSuchMission) => Ok(Some(vec![ListUpdate::Deleted(id)])),
             Err(Reason::Store(StoreError::Corrupt(_))) => Ok(Some(Vec::new())),
             Err(reason) => {

@@ -11,6 +11,7 @@ mod actor;
 mod agent;
 mod attempt;
 mod builder;
+mod cluster;
 mod emitter;
 mod error;
 mod list_watch;

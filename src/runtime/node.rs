@@ -11,7 +11,7 @@ use super::{
 use crate::{
     event::{Batch, Event, MissionId},
     mission::Fold,
-    store::{Store, StoreError, StoredMission},
+    store::{Lease, Store, StoreError, StoredMission},
 };
 use actix::{Addr, System};
 use std::{
@@ -106,6 +106,14 @@ impl Node {
         }
         let first = Fold::begin(&self.read_more(stored.id, 0, 1).await?[0]);
         Ok(first.ok_or_else(|| StoreError::Corrupt("the stored mission-created is damaged".to_owned()))?)
+    }
+
+    /// Resolves when the node may no longer run agents under this lease, because it is shutting down or has lost it.
+    pub async fn must_let_go(&self, lease: Lease) {
+        match self.store.cluster() {
+            Some(cluster) => self.stopping.run_until_cancelled(cluster.lease_lost(lease)).await.unwrap_or_default(),
+            None => self.stopping.cancelled().await,
+        }
     }
 
     pub fn begin_shutdown(&self) {

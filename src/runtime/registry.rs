@@ -41,7 +41,7 @@ impl Registry {
             for agent in node.store.waiting_agents().await? {
                 if node.agents.contains_key(&agent) {
                     dispatch(node, &agent).await?;
-                } else if !node.store.is_shared() {
+                } else if node.store.cluster().is_none() {
                     pause_orphans(node, &agent).await?;
                 }
             }
@@ -80,6 +80,7 @@ impl Actor for Registry {
             }
         };
         ctx.spawn(sweeps.into_actor(self));
+        ctx.spawn(super::cluster::follow(self.node.clone()).into_actor(self));
         ctx.spawn(keep_tidy(self.node.clone()).into_actor(self));
     }
 }

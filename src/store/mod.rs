@@ -1,6 +1,7 @@
 //! Durable storage. [`Store`] states the contract, and `suite` holds every implementation to it.
 
 mod error;
+pub mod postgres;
 mod records;
 pub mod sqlite;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use crate::{
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use std::{collections::HashMap, sync::Arc};
+use tokio::sync::broadcast;
 
 /// Keeps the logs, and enforces the rules that span missions.
 ///
@@ -23,8 +25,8 @@ use std::{collections::HashMap, sync::Arc};
 /// A read sees every write that has returned, and none that is not yet synced.
 #[async_trait]
 pub trait Store: Send + Sync {
-    /// Whether other nodes write too, so that what this one remembers of a log may be out of date.
-    fn is_shared(&self) -> bool;
+    /// `Some` if other nodes write too, so that what this one remembers of a log may be out of date.
+    fn cluster(&self) -> Option<&dyn Cluster>;
 
     /// Creates a mission unless, in this order, its start key is known, its thread has that run id, its thread has
     /// an unfinished mission, or it would have to join a full queue.
@@ -85,6 +87,19 @@ pub trait Store: Send + Sync {
 
     /// Finishes what is under way, and gives up the database and any leases.
     async fn close(&self);
+}
+
+/// What a store that several nodes share has beyond that.
+#[async_trait]
+pub trait Cluster: Send + Sync {
+    /// What the other nodes have done. A notice may be late, repeated or lost.
+    fn notices(&self) -> broadcast::Receiver<Notice>;
+
+    /// Where these logs end. A deleted mission is left out.
+    async fn last_seqs(&self, ids: Vec<MissionId>) -> Result<HashMap<MissionId, u64>, StoreError>;
+
+    /// Resolves when this node has to stop the agents that it runs under the lease.
+    async fn lease_lost(&self, lease: Lease);
 }
 
 /// See [`Store::lock`]. Dropping it lets the others go on.

@@ -182,3 +182,13 @@ pub struct Tidied {
     /// Another call may find more to do.
     pub has_more: bool,
 }
+
+/// Something that another node has committed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Notice {
+    Appended(MissionId),
+    /// Created, or appended to in a way that may show in its snapshot.
+    Revised(MissionId),
+    Deleted(MissionId),
+    SharesRevoked(MissionId),
+}

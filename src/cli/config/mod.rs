@@ -7,15 +7,12 @@ mod source;
 
 pub use source::ConfigError;
 
+use super::error::CliError;
 use crate::{ApiOptions, Limits, Runtime, RuntimeBuilder, agents::Evolve};
 use agents::AgentEntry;
 use file::File;
 use source::Source;
-use std::{
-    env,
-    ffi::OsString,
-    path::{Path, PathBuf},
-};
+use std::{env, ffi::OsString, path::Path};
 use toml::Spanned;
 
 const DEFAULT_PATH: &str = "missions.toml";
@@ -25,27 +22,38 @@ const UNMISTAKABLE_BYTES: usize = 12;
 
 pub struct Config {
     pub listen: Option<String>,
-    pub db: Option<PathBuf>,
     pub limits: Limits,
-    /// Has the agents.
+    /// Has the database and the agents.
     pub runtime: RuntimeBuilder,
     pub api: ApiOptions,
 }
 
 impl Config {
-    pub fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
+    /// `database` overrides the file's.
+    pub fn load(path: Option<&Path>, database: Option<String>) -> Result<Self, CliError> {
         let source = match path.or(Some(Path::new(DEFAULT_PATH)).filter(|path| path.exists())) {
             Some(path) => Source::read(path)?,
             None => Source::default(),
         };
         let file: File = source.parse()?;
         let mut runtime = Runtime::builder().agent(BUILT_IN_AGENT, Evolve::default(), Evolve::options());
+        let mut url = None;
+        runtime = match (database, file.db) {
+            (Some(db), _) | (None, Some(db)) if is_postgres(&db) => runtime.postgres(url.insert(db).as_str()),
+            // A mistyped URL would otherwise be shown, password and all, as a file that cannot be opened.
+            (Some(db), _) | (None, Some(db)) if db.contains("://") => return Err(CliError::DatabaseScheme),
+            (Some(path), _) => runtime.sqlite(path),
+            (None, Some(path)) => runtime.sqlite(source.resolve(path)),
+            (None, None) => runtime,
+        };
         if let Some(days) = &file.keep_days {
             runtime = runtime.keep_finished_for(source.duration(days, 86_400.0, "keep_days")?);
         }
         let headers = file.agents.values().flat_map(|table| table.get_ref().secret_variables());
         let tokens = file.tokens.iter().map(|token| token.token_env.get_ref().as_str()).chain([access::TOKEN_VARIABLE]);
-        let withheld = variables_holding(headers.chain(tokens).filter_map(|name| env::var(name).ok()));
+        let password = url.as_ref().map(|_| "PGPASSWORD");
+        let withheld =
+            variables_holding(headers.chain(tokens).chain(password).filter_map(|name| env::var(name).ok()).chain(url));
         for (name, table) in &file.agents {
             runtime = AgentEntry { source: &source, name, table: table.get_ref(), span: table.span() }
                 .add_to(runtime, &withheld)?;
@@ -68,10 +76,13 @@ impl Config {
                 ..ApiOptions::default()
             },
             listen: file.listen,
-            db: file.db.map(|db| source.resolve(db)),
             limits: file.limits.over_defaults(),
         })
     }
+}
+
+pub fn is_postgres(database: &str) -> bool {
+    ["postgres://", "postgresql://"].iter().any(|scheme| database.trim_start().starts_with(scheme))
 }
 
 /// The environment variables that have any of these secrets in them.

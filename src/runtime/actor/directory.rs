@@ -39,6 +39,15 @@ impl Directory {
         self.missions.lock().get(&id).map_or(0, |mission| mission.feed().viewers())
     }
 
+    /// The mission's actor, if it has viewers or someone holds its handle, as an attempt does.
+    pub fn served(&self, id: MissionId) -> Option<Arc<MissionHandle>> {
+        self.missions.lock().get(&id).filter(|mission| is_in_use(mission)).cloned()
+    }
+
+    pub fn loaded(&self) -> Vec<MissionId> {
+        self.missions.lock().iter().filter(|(_, mission)| mission.feed().last_seq() > 0).map(|(id, _)| *id).collect()
+    }
+
     pub fn close_feeds(&self) {
         self.missions.lock().values().for_each(|mission| mission.feed().close());
     }
@@ -52,7 +61,7 @@ impl Directory {
     /// Returns whether the actor with this feed may stop. Whoever is about to send it a command holds its handle,
     /// as does the command itself, so none can be lost.
     pub(super) fn retire(&self, feed: &Arc<Feed>) -> bool {
-        self.remove_if(feed, |mission| Arc::strong_count(mission) == 1 && feed.viewers() == 0)
+        self.remove_if(feed, |mission| !is_in_use(mission))
     }
 
     pub(super) fn remove(&self, feed: &Arc<Feed>) {
@@ -67,4 +76,8 @@ impl Directory {
             None => true,
         }
     }
+}
+
+fn is_in_use(mission: &Arc<MissionHandle>) -> bool {
+    Arc::strong_count(mission) > 1 || mission.feed().viewers() > 0
 }

@@ -14,6 +14,8 @@ use tokio::sync::watch;
 /// A fold is stored again after this much log, which bounds what a mission replays when it comes back into memory.
 const FOLD_EVERY_BYTES: u64 = 1 << 20;
 const CATCH_UP_BYTES: usize = 1 << 20;
+/// A node that is further behind goes straight to the stored fold, and leaves its viewers to read the gap.
+const CATCH_UP_PAGES: usize = 8;
 
 pub struct Ledger {
     id: MissionId,
@@ -77,7 +79,7 @@ impl Ledger {
         &mut self,
         group: &mut Vec<Submission>,
     ) -> Result<(Vec<Result<Outcome, Reason>>, Arc<Fold>), Reason> {
-        let mut is_current = !self.node.store.is_shared() || !self.is_loaded();
+        let mut is_current = self.node.store.cluster().is_none() || !self.is_loaded();
         let mut fold = match self.fold.clone() {
             Some(fold) => fold,
             None => self.load().await?,
@@ -204,7 +206,7 @@ impl Ledger {
 
     /// Reads what other nodes have appended, and shows it to this node's viewers.
     async fn catch_up(&mut self, mut fold: Arc<Fold>) -> Result<Arc<Fold>, Reason> {
-        loop {
+        for _ in 0..if self.feed.viewers() == 0 { 1 } else { CATCH_UP_PAGES } {
             let batches = self.node.store.read(self.id, fold.last_seq, CATCH_UP_BYTES).await?;
             if !batches.is_empty() {
                 let mut next = Fold::clone(&fold);
@@ -215,6 +217,7 @@ impl Ledger {
                 return Ok(fold);
             }
         }
+        self.load().await
     }
 
     /// The one place where anything becomes visible, and it is given only what the store has.

@@ -75,7 +75,7 @@ impl Runner {
             tokio::select! {
                 () = sleep(back_off(failures)) => {}
                 _ = self.mission.watch_for(|fold| fold.is_finished().then_some(())) => return Ok(()),
-                () = self.node.stopping.cancelled() => return Ok(()),
+                () = self.node.must_let_go(self.claim.lease) => return Ok(()),
             }
         }
     }

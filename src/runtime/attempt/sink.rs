@@ -7,7 +7,7 @@ use crate::{
         actor::{Answered, MissionHandle, Request},
         emitter::EventSink,
     },
-    store::{Claim, StoreError},
+    store::{Claim, Lease, StoreError},
 };
 use async_trait::async_trait;
 use std::sync::Arc;
@@ -34,6 +34,10 @@ impl AttemptSink {
         cancel: CancellationToken,
     ) -> Self {
         Self { node: node.clone(), mission: mission.clone(), claim, attempt, cancel, refusal: Arc::default() }
+    }
+
+    pub fn lease(&self) -> Lease {
+        self.claim.lease
     }
 
     pub fn refusal(&self) -> Option<Failure> {

@@ -30,7 +30,7 @@ pub async fn watch(
 ) -> Interruption {
     tokio::select! {
         biased;
-        () = node.stopping.cancelled() => Interruption::Stop,
+        () = node.must_let_go(sink.lease()) => Interruption::Stop,
         ended = mission.watch_for(|fold| fold.is_finished().then(|| fold.status())) => match ended {
             Some(Status::Aborted) | None => Interruption::Stop,
             Some(_) => Interruption::OwnEnding,

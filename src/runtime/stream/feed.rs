@@ -32,6 +32,10 @@ impl Feed {
         self.viewers.load(Relaxed)
     }
 
+    pub fn last_seq(&self) -> u64 {
+        self.tail().last_seq
+    }
+
     /// Shows committed batches to the viewers. This never waits for one.
     pub fn publish(&self, batches: &[Arc<Batch>], last_seq: u64, finished: bool) {
         let kept = if self.viewers() == 0 { &[] } else { batches };

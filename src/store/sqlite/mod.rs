@@ -7,9 +7,11 @@ mod removal;
 mod updates;
 mod writer;
 
+pub(super) use open::open_existing;
+
 use super::{
-    Append, Appended, Claim, Created, Deleted, Lease, ListFilter, LogLock, NewMission, OpenError, Receipt, Store,
-    StoreError, StoredMission, StoredShare, Tidied,
+    Append, Appended, Claim, Cluster, Created, Deleted, Lease, ListFilter, LogLock, NewMission, OpenError, Receipt,
+    Store, StoreError, StoredMission, StoredShare, Tidied,
 };
 use crate::{
     event::{Batch, MissionId},
@@ -44,8 +46,8 @@ impl SqliteStore {
 
 #[async_trait]
 impl Store for SqliteStore {
-    fn is_shared(&self) -> bool {
-        false
+    fn cluster(&self) -> Option<&dyn Cluster> {
+        None
     }
 
     async fn create(&self, mission: NewMission) -> Result<Created, StoreError> {

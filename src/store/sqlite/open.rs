@@ -27,6 +27,12 @@ pub fn open(path: &Path) -> Result<Database, OpenError> {
     })
 }
 
+pub fn open_existing(path: &Path) -> Result<Database, OpenError> {
+    path.metadata()
+        .map_err(|error| OpenError::Unusable { location: path.display().to_string(), reason: error.to_string() })?;
+    open(path)
+}
+
 fn prepare(path: &Path) -> Result<Database, Box<dyn Error>> {
     let flags = OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut writer =

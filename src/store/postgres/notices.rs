@@ -1,0 +1,119 @@
+//! NOTIFY, as a wake-up and never as the data. It is sent after the commit, since inside one it would take a lock
+//! that all commits share.
+
+use super::{address::Address, connections::Pool, queries};
+use crate::{event::MissionId, store::Notice};
+use parking_lot::Mutex;
+use std::{collections::HashSet, future::poll_fn, sync::Arc, time::Duration};
+use tokio::{
+    sync::{Notify, broadcast},
+    time::sleep,
+};
+use tokio_postgres::AsyncMessage;
+
+/// A payload has to stay under 8,000 bytes.
+const NOTICES_PER_PAYLOAD: usize = 200;
+const RETRY: Duration = Duration::from_millis(250);
+const POLL_EVERY: Duration = Duration::from_secs(2);
+/// How long after its change a row may be committed and still be found by a poll.
+const POLL_OVERLAP_MS: i64 = 3000;
+
+/// What this node has to tell the others. Whatever piles up during one NOTIFY goes out, once each, in the next.
+pub struct Announcer {
+    /// Lets a node pass over its own.
+    sender: String,
+    pending: Mutex<HashSet<Notice>>,
+    filled: Notify,
+}
+
+impl Announcer {
+    pub fn new() -> Self {
+        Self { sender: format!("{:x}", fastrand::u64(..)), pending: Mutex::default(), filled: Notify::new() }
+    }
+
+    pub fn announce(&self, notice: Notice) {
+        self.pending.lock().insert(notice);
+        self.filled.notify_one();
+    }
+
+    pub fn announce_if(&self, happened: bool, notice: Notice) {
+        if happened {
+            self.announce(notice);
+        }
+    }
+
+    pub async fn keep_sending(self: Arc<Self>, pool: Pool) {
+        loop {
+            self.filled.notified().await;
+            if !self.send(&pool).await {
+                sleep(RETRY).await;
+            }
+        }
+    }
+
+    pub async fn send(&self, pool: &Pool) -> bool {
+        let notices: Vec<_> = self.pending.lock().drain().collect();
+        let payload = |notices: &[Notice]| {
+            notices.iter().fold(self.sender.clone(), |payload, notice| payload + " " + &encode(*notice))
+        };
+        let payloads: Vec<_> = notices.chunks(NOTICES_PER_PAYLOAD).map(payload).collect();
+        let sent = payloads.is_empty()
+            || pool.query("SELECT pg_notify('missions', unnest($1::text[]))", &[&payloads]).await.is_ok();
+        notices.into_iter().filter(|_| !sent).for_each(|notice| self.announce(notice));
+        sent
+    }
+
+    pub async fn keep_listening(self: Arc<Self>, address: Address, heard: broadcast::Sender<Notice>) {
+        loop {
+            if let Ok((client, mut connection)) = address.config.connect(address.tls.clone()).await {
+                let relay = async {
+                    while let Some(Ok(message)) = poll_fn(|cx| connection.poll_message(cx)).await {
+                        let AsyncMessage::Notification(notification) = message else { continue };
+                        let mut words = notification.payload().split(' ');
+                        if words.next() != Some(&self.sender) {
+                            words.filter_map(decode).for_each(|notice| drop(heard.send(notice)));
+                        }
+                    }
+                };
+                tokio::select! {
+                    Err(_) = client.batch_execute("LISTEN missions") => {}
+                    () = relay => {}
+                }
+            }
+            sleep(RETRY).await;
+        }
+    }
+}
+
+/// Finds the changes of status whose notification was lost. The runtime polls the logs that it serves by itself.
+pub async fn keep_polling(pool: Pool, heard: broadcast::Sender<Notice>) {
+    let (mut since, mut known) = (None, HashSet::new());
+    loop {
+        if let Ok((now, changes)) = queries::changed_since(&pool, since).await {
+            changes.difference(&known).for_each(|(id, _)| drop(heard.send(Notice::Revised(*id))));
+            (since, known) = (Some(now - POLL_OVERLAP_MS), changes);
+        }
+        sleep(POLL_EVERY).await;
+    }
+}
+
+fn encode(notice: Notice) -> String {
+    match notice {
+        Notice::Appended(id) => format!("a{id}"),
+        Notice::Revised(id) => format!("r{id}"),
+        Notice::Deleted(id) => format!("d{id}"),
+        Notice::SharesRevoked(id) => format!("s{id}"),
+    }
+}
+
+fn decode(word: &str) -> Option<Notice> {
+    let (kind, id) = word.split_at_checked(1)?;
+    let notice: fn(MissionId) -> Notice = match kind {
+        "a" => Notice::Appended,
+        "r" => Notice::Revised,
+        "d" => Notice::Deleted,
+        "s" => Notice::SharesRevoked,
+        _ => return None,
+    };
+    id.parse().ok().map(notice)
+}

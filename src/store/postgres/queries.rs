@@ -1,0 +1,138 @@
+//! The statements that only read.
+
+use super::connections::Pool;
+use crate::{
+    event::{Batch, MissionId},
+    mission::{Seqs, Status},
+    store::{IdempotencyKey, LIST_BYTES, ListFilter, Receipt, StoreError, StoredMission, StoredShare},
+};
+use chrono::{DateTime, Utc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+use tokio_postgres::{Row, types::ToSql};
+
+const COLUMNS: &str = "id, key, fold, last_seq, updated_at, lease IS NOT NULL AS has_runner";
+
+pub async fn read(pool: &Pool, id: MissionId, after: u64, enough_bytes: usize) -> Result<Vec<Arc<Batch>>, StoreError> {
+    // `octet_length` does not fetch a large value, so only the rows that are returned are read whole.
+    let sql = "
+        SELECT first_seq, last_seq, logged_at, events FROM (
+            SELECT *, sum(octet_length(events)) OVER (ORDER BY last_seq ROWS UNBOUNDED PRECEDING) - octet_length(events) AS before
+            FROM (SELECT * FROM log WHERE mission = (SELECT key FROM missions WHERE id = $1) AND last_seq > $2
+                  ORDER BY last_seq LIMIT $4) AS next
+        ) AS counted WHERE before < $3 ORDER BY last_seq";
+    let [after, enough] = [after, enough_bytes as u64].map(|number| i64::try_from(number).unwrap_or(i64::MAX));
+    // No batch is shorter than this, so fewer bytes than asked for always means the end of the log.
+    let most_rows = enough / 64 + 1;
+    let batch = |row: &Row| Ok(Arc::new(Batch::from_stored(seq(row, 0), seq(row, 1), time(row, 2), row.get(3))?));
+    pool.query(sql, &[&id.to_string(), &after, &enough, &most_rows]).await?.iter().map(batch).collect()
+}
+
+pub async fn get(pool: &Pool, id: MissionId) -> Result<Option<StoredMission>, StoreError> {
+    pool.query(&format!("SELECT {COLUMNS} FROM missions WHERE id = $1"), &[&id.to_string()])
+        .await?
+        .first()
+        .map(mission)
+        .transpose()
+}
+
+pub async fn list(pool: &Pool, filter: &ListFilter) -> Result<Vec<StoredMission>, StoreError> {
+    let (before, limit) = (filter.before.unwrap_or(i64::MAX), i64::from(filter.limit));
+    let statuses: Vec<_> = filter.statuses.iter().map(|status| status.as_str()).collect();
+    // Only the conditions in use appear, so that the plan can use their index.
+    let conditions: [(&str, Option<&(dyn ToSql + Sync)>); 4] = [
+        ("thread_id = $", filter.thread_id.as_ref().map(|value| value as _)),
+        ("agent = $", filter.agent.as_ref().map(|value| value as _)),
+        ("id BETWEEN $ AND $ || '~'", filter.id_prefix.as_ref().map(|value| value as _)),
+        ("status = ANY($)", (!statuses.is_empty()).then_some(&statuses as _)),
+    ];
+    let (mut matching, mut values) = ("key < $1".to_owned(), vec![&before as &(dyn ToSql + Sync), &limit]);
+    for (condition, value) in conditions.into_iter().filter_map(|(condition, value)| Some((condition, value?))) {
+        values.push(value);
+        matching += &format!(" AND {}", condition.replace('$', &format!("${}", values.len())));
+    }
+    let sql = format!(
+        "SELECT * FROM (
+             SELECT *, sum(octet_length(fold)) OVER (ORDER BY key DESC) - octet_length(fold) AS before
+             FROM (SELECT {COLUMNS} FROM missions WHERE {matching} ORDER BY key DESC LIMIT $2) AS page
+         ) AS counted WHERE before < {LIST_BYTES} ORDER BY key DESC"
+    );
+    pool.query(&sql, &values).await?.iter().map(mission).collect()
+}
+
+pub async fn receipts(pool: &Pool, id: MissionId, keys: &[String]) -> Result<Vec<Receipt>, StoreError> {
+    let sql = "SELECT key, digest, first_seq, last_seq FROM receipts
+               WHERE mission = (SELECT key FROM missions WHERE id = $1) AND key = ANY($2)";
+    let receipt = |row: &Row| {
+        let seq = |column| row.get::<_, Option<i64>>(column).map(i64::cast_unsigned);
+        Receipt {
+            key: IdempotencyKey { key: row.get(0), digest: row.get(1) },
+            seqs: Seqs { first_seq: seq(2), last_seq: seq(3) },
+        }
+    };
+    Ok(pool.query(sql, &[&id.to_string(), &keys]).await?.iter().map(receipt).collect())
+}
+
+pub async fn last_seqs(pool: &Pool, ids: &[MissionId]) -> Result<HashMap<MissionId, u64>, StoreError> {
+    let ids: Vec<_> = ids.iter().map(ToString::to_string).collect();
+    let rows = pool.query("SELECT id, last_seq FROM missions WHERE id = ANY($1)", &[&ids]).await?;
+    rows.iter().map(|row| Ok((mission_id(row, 0)?, seq(row, 1)))).collect()
+}
+
+/// The database's time, and the missions whose fold was stored since an earlier one, each with when.
+pub async fn changed_since(pool: &Pool, since: Option<i64>) -> Result<(i64, HashSet<(MissionId, i64)>), StoreError> {
+    let now = pool.query("SELECT now_ms()", &[]).await?[0].get(0);
+    let rows = pool.query("SELECT id, folded_at FROM missions WHERE folded_at > $1", &[&since.unwrap_or(now)]).await?;
+    Ok((now, rows.iter().filter_map(|row| Some((mission_id(row, 0).ok()?, row.get(1)))).collect()))
+}
+
+pub async fn waiting_agents(pool: &Pool) -> Result<Vec<String>, StoreError> {
+    let rows = pool.query("SELECT DISTINCT agent FROM missions WHERE wants_runner AND lease IS NULL", &[]).await?;
+    Ok(rows.iter().filter_map(|row| row.get(0)).collect())
+}
+
+pub async fn overdue(pool: &Pool, limit: u32) -> Result<Vec<MissionId>, StoreError> {
+    let sql = "SELECT id FROM missions WHERE deadline < (SELECT now_ms()) ORDER BY deadline LIMIT $1";
+    Ok(pool.query(sql, &[&i64::from(limit)]).await?.iter().filter_map(|row| mission_id(row, 0).ok()).collect())
+}
+
+pub async fn find_share(pool: &Pool, digest: &[u8]) -> Result<Option<StoredShare>, StoreError> {
+    let rows = pool
+        .query("SELECT id, expires_at FROM shares JOIN missions ON key = mission WHERE digest = $1", &[&digest])
+        .await?;
+    rows.first().map(|row| Ok(StoredShare { mission_id: mission_id(row, 0)?, expires_at: time(row, 1) })).transpose()
+}
+
+pub async fn count_by_status(pool: &Pool) -> Result<HashMap<Status, i64>, StoreError> {
+    let rows = pool.query("SELECT status, count(*) FROM missions GROUP BY status", &[]).await?;
+    Ok(rows.iter().filter_map(|row| Some((status(row, 0).ok()?, row.get(1)))).collect())
+}
+
+fn mission(row: &Row) -> Result<StoredMission, StoreError> {
+    Ok(StoredMission {
+        id: mission_id(row, 0)?,
+        position: row.get(1),
+        fold: serde_json::from_str(row.get(2)).ok(),
+        last_seq: seq(row, 3),
+        updated_at: time(row, 4),
+        has_runner: row.get(5),
+    })
+}
+
+pub fn mission_id(row: &Row, column: usize) -> Result<MissionId, StoreError> {
+    row.get::<_, &str>(column).parse().map_err(|_| StoreError::Corrupt("a stored mission id is damaged".to_owned()))
+}
+
+pub fn status(row: &Row, column: usize) -> Result<Status, StoreError> {
+    Status::named(row.get(column)).ok_or_else(|| StoreError::Corrupt("a stored status is damaged".to_owned()))
+}
+
+fn seq(row: &Row, column: usize) -> u64 {
+    row.get::<_, i64>(column).cast_unsigned()
+}
+
+fn time(row: &Row, column: usize) -> DateTime<Utc> {
+    DateTime::from_timestamp_millis(row.get(column)).unwrap_or_default()
+}
