@@ -11,6 +11,9 @@ use tokio::{
 };
 use tokio_postgres::AsyncMessage;
 
+/// Channels belong to the database. Naming ours after a table keeps clusters in different schemas apart.
+const NOTIFY: &str = "SELECT pg_notify('missions_' || 'missions'::regclass::oid, unnest($1::text[]))";
+const LISTEN: &str = "DO $$ BEGIN EXECUTE 'LISTEN missions_' || 'missions'::regclass::oid; END $$";
 /// A payload has to stay under 8,000 bytes.
 const NOTICES_PER_PAYLOAD: usize = 200;
 const RETRY: Duration = Duration::from_millis(250);
@@ -57,8 +60,7 @@ impl Announcer {
             notices.iter().fold(self.sender.clone(), |payload, notice| payload + " " + &encode(*notice))
         };
         let payloads: Vec<_> = notices.chunks(NOTICES_PER_PAYLOAD).map(payload).collect();
-        let sent = payloads.is_empty()
-            || pool.query("SELECT pg_notify('missions', unnest($1::text[]))", &[&payloads]).await.is_ok();
+        let sent = payloads.is_empty() || pool.query(NOTIFY, &[&payloads]).await.is_ok();
         notices.into_iter().filter(|_| !sent).for_each(|notice| self.announce(notice));
         sent
     }
@@ -76,7 +78,7 @@ impl Announcer {
                     }
                 };
                 tokio::select! {
-                    Err(_) = client.batch_execute("LISTEN missions") => {}
+                    Err(_) = client.batch_execute(LISTEN) => {}
                     () = relay => {}
                 }
             }
