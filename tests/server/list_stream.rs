@@ -4,16 +4,16 @@ use nix::sys::signal::Signal;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{Server, Viewer, assert_fields, event, ticks};
+use crate::harness::{Client, Server, Viewer, assert_fields, event, ticks};
 
 const STREAM: &str = "/api/missions/stream";
 
-async fn watch_list(server: &Server) -> Viewer {
+pub async fn watch_list(server: &Client) -> Viewer {
     server.request(Method::GET, STREAM).watch().await
 }
 
 /// Reads up to the first frame that has each field of `expected`, and returns the frames before it.
-async fn until(viewer: &mut Viewer, expected: Value) -> Vec<Value> {
+pub async fn until(viewer: &mut Viewer, expected: Value) -> Vec<Value> {
     let mut earlier = Vec::new();
     loop {
         let frame = viewer.next_without_id().await.expect("the stream ended early");

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::harness::{Server, assert_fields, data_of, types};
+use crate::harness::{Server, Setup, assert_fields, data_of, types};
 
 const CHECKPOINTS: &str = r#"emit checkpoint-created "{\"state\":$attempt}"; emit header "$header"; await_file go"#;
 const NEVER_CHECKPOINTS: &str = "emit working; await_file go";
@@ -99,7 +99,9 @@ async fn queued_missions_stay_queued_and_aborted_ones_stay_aborted() {
 
 #[tokio::test]
 async fn a_mission_whose_agent_has_left_the_config_is_paused_and_can_be_aborted() {
-    let mut server = Server::with_job(NEVER_CHECKPOINTS, "resume_on_restart = true").await;
+    // In a cluster it waits for a node that has the agent.
+    let alone = Setup::new().flag("--db", "alone.db");
+    let mut server = alone.job(NEVER_CHECKPOINTS, "resume_on_restart = true").start().await;
     let mission = server.start_job().await;
     mission.wait_for("working").await;
     std::fs::remove_file(server.path("missions.toml")).unwrap();

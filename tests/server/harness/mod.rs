@@ -4,6 +4,7 @@ mod agent;
 mod client;
 mod database;
 mod mission;
+mod postgres;
 mod server;
 mod tokens;
 mod viewer;
@@ -14,7 +15,9 @@ use serde_json::{Value, json};
 
 pub use agent::Processes;
 pub use client::{Client, Reply, Request};
+pub use database::Database;
 pub use mission::Mission;
+pub use postgres::{Fate, Postgres};
 pub use server::{Server, Setup};
 pub use tokens::token_of;
 pub use viewer::{Frame, Viewer};

@@ -24,6 +24,15 @@ impl Setup {
     pub fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let database = Database::fresh(folder.path());
+        Self::with(folder, database)
+    }
+
+    /// One node of those that share `database`. Each has a folder and a config of its own.
+    pub fn on(database: &Database) -> Self {
+        Self::with(TempDir::new().unwrap(), database.clone())
+    }
+
+    fn with(folder: TempDir, database: Database) -> Self {
         let location = database.location().to_owned();
         Self { folder, database, flags: Vec::new(), env: Vec::new() }
             .flag("--listen", "127.0.0.1:0")
@@ -131,9 +140,13 @@ impl Server {
         Setup::new().config(text).start().await
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.process.child.id().try_into().unwrap()), signal).unwrap();
+    }
+
     /// Sends `signal` and waits for the exit.
     pub async fn stop(&mut self, signal: Signal) -> ExitStatus {
-        kill(Pid::from_raw(self.process.child.id().try_into().unwrap()), signal).unwrap();
+        self.signal(signal);
         self.process.exit_status().await
     }
 

@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# A scratch PostgreSQL on a free loopback port, with all its files in one folder.
+#
+#   postgres.sh install                     installs Debian's package if there is none, and prints its programs' folder
+#   postgres.sh create FOLDER [SETTING...]  starts a new server, and prints the URL of an empty database.
+#                                           A SETTING is a line of postgresql.conf
+#   postgres.sh stop FOLDER [MODE]          MODE is pg_ctl's: `fast` by default, or `immediate`, which is a crash
+#   postgres.sh start FOLDER                starts it again, on the same port
+#
+# PostgreSQL refuses to run as root. Under root FOLDER is handed to `nobody`, who must be able to reach it.
+set -euo pipefail
+PATH=$PATH:/usr/sbin:/sbin
+
+find_programs() {
+  local initdb
+  initdb=$({ command -v initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb'; } | sort -V | tail -n 1) || return
+  dirname "$(realpath "$initdb")"
+}
+
+install_package() {
+  local root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || root=(sudo "${root[@]}")
+  "${root[@]}" apt-get update -qq
+  "${root[@]}" apt-get install -qq --yes --no-install-recommends postgresql-common
+  # Otherwise the package creates a cluster for the whole system, and starts it.
+  "${root[@]}" mkdir -p /etc/postgresql-common/createcluster.d
+  local no_cluster=/etc/postgresql-common/createcluster.d/no-main-cluster.conf
+  echo 'create_main_cluster = false' | "${root[@]}" tee "$no_cluster" >/dev/null
+  "${root[@]}" apt-get install -qq --yes --no-install-recommends postgresql
+  "${root[@]}" rm "$no_cluster"
+}
+
+# as_owner PROGRAM ARGUMENT...
+as_owner() {
+  local user=()
+  ((EUID != 0)) || user=(runuser -u nobody --)
+  (cd "$folder" && "${user[@]}" "$programs/$1" "${@:2}")
+}
+
+start() {
+  as_owner pg_ctl start --silent --wait -D data -l postgres.log >&2 || { cat "$folder/postgres.log" >&2; exit 1; }
+}
+
+create() {
+  local port password
+  port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+  password=$(od -An -N12 -tx1 /dev/urandom | tr -d ' ')
+  chmod 700 "$folder"
+  ((EUID != 0)) || chown -R nobody "$folder"
+  # The method `md5` uses SCRAM if the password is stored for it.
+  as_owner initdb -D data -U postgres --auth-local=trust --auth-host=md5 --encoding=UTF8 --no-locale --no-sync >/dev/null
+  printf '%s\n' "listen_addresses = '127.0.0.1'" "port = $port" "unix_socket_directories = '$folder'" \
+    "password_encryption = scram-sha-256" "$@" >>"$folder/data/postgresql.conf"
+  start
+  as_owner psql -X --quiet -h "$folder" -p "$port" -U postgres -v ON_ERROR_STOP=1 \
+    -c "CREATE ROLE missions LOGIN PASSWORD '$password'" -c "CREATE DATABASE missions OWNER missions"
+  echo "postgres://missions:$password@127.0.0.1:$port/missions"
+}
+
+if ! programs=$(find_programs); then
+  install_package >&2
+  programs=$(find_programs)
+fi
+[[ ${1:-} == install ]] || folder=$(realpath "${2:?usage: postgres.sh install | create FOLDER | stop FOLDER | start FOLDER}")
+
+case $1 in
+  install) echo "$programs" ;;
+  create) create "${@:3}" ;;
+  start) start ;;
+  stop) [[ ! -e $folder/data/postmaster.pid ]] || as_owner pg_ctl stop --silent --wait -D data -m "${3:-fast}" ;;
+  *) echo "no such command: $1" >&2; exit 2 ;;
+esac

@@ -1,0 +1,95 @@
+//! `missions copy`, from SQLite to PostgreSQL.
+
+use nix::sys::signal::Signal;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::cli::{Exit, missions};
+use crate::harness::{Client, Database, Server, Setup, assert_fields, event, ticks};
+
+const CHECKPOINTS: &str = r#"emit checkpoint-created "{\"state\":$attempt}"; emit header "$header"; await_file go"#;
+
+fn on_sqlite() -> Setup {
+    Setup::new().flag("--db", "source.db")
+}
+
+async fn copy(source: &Server, target: &Database) -> Exit {
+    missions(source, &["copy", "--from", "source.db", "--to", target.location()]).await
+}
+
+async fn keyed(client: &Client, path: &str, body: Value) -> Value {
+    client.request(Method::POST, path).header("Idempotency-Key", "k").body(body.to_string()).send().await.ok()
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: tests/e2e/run postgres"]
+async fn a_copy_has_every_mission_event_key_and_share_and_its_queue_goes_on() {
+    let configure = |setup: Setup| setup.job(CHECKPOINTS, "resume_on_restart = true\nmax_running = 1").tokens();
+    let mut source = configure(on_sqlite()).start().await;
+    let old = source.signed_in("oncall");
+    let (deleted, finished) = (old.record().await, old.record().await);
+    deleted.abort().await;
+    assert_eq!(deleted.delete().await.status, 204);
+    finished.emit(r#"{"type":"odd","data":{"z":1.50,"a":"é\u0000\n\\","big":12345678901234567890123}}"#).await;
+    finished.emit(ticks(0..5000)).await;
+    finished.emit(event("blob", json!("x".repeat(500_000)))).await;
+    finished.complete().await;
+    let start = json!({"threadId": "t", "title": "Open", "heartbeatSeconds": 600});
+    let started = keyed(&old, "/api/mission/start", start.clone()).await;
+    let open = old.mission(started["missionId"].as_str().unwrap());
+    let appended = keyed(&old, &open.path("events"), ticks([1])).await;
+    let (running, queued) =
+        (old.start_mission(json!({"agent": "job"})).await, old.start_mission(json!({"agent": "job"})).await);
+    running.wait_for("header").await;
+    let (share, frames, listed) = (finished.share().await, finished.frames().await, old.listed("").await);
+    let snapshots = [open.snapshot().await, queued.snapshot().await];
+    source.stop(Signal::SIGTERM).await;
+
+    let target = Database::postgres();
+    assert_eq!(copy(&source, &target).await.ok(), "copied 4 missions with 5011 events\n");
+    let node = configure(Setup::on(&target)).start().await;
+    let new = node.signed_in("oncall");
+    assert_eq!(new.listed("").await, listed);
+    assert!(node.bearing(&share).mission(&finished.id).frames().await == frames, "the log differs");
+    assert_eq!([new.mission(&open.id).snapshot().await, new.mission(&queued.id).snapshot().await], snapshots);
+    assert_eq!(keyed(&new, "/api/mission/start", start).await, started);
+    assert_eq!(keyed(&new, &open.path("events"), ticks([1])).await, appended);
+    new.post("/api/mission/start", json!({"threadId": "t"})).await.refused(409, &[]);
+
+    assert_fields(&new.mission(&running.id).wait_for_nth(2, "header").await, json!({"attempt": 2, "checkpoint": 1}));
+    node.touch("go");
+    assert_eq!(new.mission(&queued.id).ending().await["status"], "completed");
+    let newest = new.record().await;
+    assert_eq!(new.listed("").await[0], newest.id);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: tests/e2e/run postgres"]
+async fn a_copy_refuses_a_running_source_a_running_target_and_a_target_with_missions() {
+    let (mut source, target) = (on_sqlite().start().await, Database::postgres());
+    source.record().await;
+    copy(&source, &target).await.refused(&["source.db", "in use"]);
+    source.stop(Signal::SIGTERM).await;
+
+    let mut node = Setup::on(&target).start().await;
+    copy(&source, &target).await.refused(&["running on the target"]);
+    node.record().await;
+    node.stop(Signal::SIGTERM).await;
+    let before = target.contents();
+    copy(&source, &target).await.refused(&["not empty"]);
+    assert!(target.contents() == before, "the target was changed");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: tests/e2e/run postgres"]
+async fn an_empty_source_is_copied_and_a_missing_one_or_the_wrong_direction_is_refused() {
+    let (mut source, target) = (on_sqlite().start().await, Database::postgres());
+    source.stop(Signal::SIGTERM).await;
+    let url = target.location();
+    missions(&source, &["copy", "--from", "typo.db", "--to", url]).await.refused(&["typo.db"]);
+    missions(&source, &["copy", "--from", url, "--to", "source.db"]).await.refused(&["--from must be a SQLite file"]);
+    assert!(!source.path("typo.db").exists());
+
+    assert_eq!(copy(&source, &target).await.ok(), "copied 0 missions with 0 events\n");
+    Setup::on(&target).start().await.record().await;
+}
