@@ -16,18 +16,19 @@ use tokio_postgres::{Row, types::ToSql};
 const COLUMNS: &str = "id, key, fold, last_seq, updated_at, lease IS NOT NULL AS has_runner";
 
 pub async fn read(pool: &Pool, id: MissionId, after: u64, enough_bytes: usize) -> Result<Vec<Arc<Batch>>, StoreError> {
-    // `octet_length` does not fetch a large value, so only the rows that are returned are read whole.
+    // Walks the index row by row, and so stops at the one that fills the page. A running sum would read on past it.
     let sql = "
-        SELECT first_seq, last_seq, logged_at, events FROM (
-            SELECT *, sum(octet_length(events)) OVER (ORDER BY last_seq ROWS UNBOUNDED PRECEDING) - octet_length(events) AS before
-            FROM (SELECT * FROM log WHERE mission = (SELECT key FROM missions WHERE id = $1) AND last_seq > $2
-                  ORDER BY last_seq LIMIT $4) AS next
-        ) AS counted WHERE before < $3 ORDER BY last_seq";
+        WITH RECURSIVE page AS (
+            (SELECT *, octet_length(events)::bigint AS bytes FROM log
+             WHERE mission = (SELECT key FROM missions WHERE id = $1) AND last_seq > $2 ORDER BY last_seq LIMIT 1)
+            UNION ALL
+            SELECT next.*, bytes + octet_length(next.events) FROM page, LATERAL (
+                SELECT * FROM log WHERE mission = page.mission AND last_seq > page.last_seq ORDER BY last_seq LIMIT 1
+            ) AS next WHERE bytes < $3
+        ) SELECT first_seq, last_seq, logged_at, events FROM page ORDER BY last_seq";
     let [after, enough] = [after, enough_bytes as u64].map(|number| i64::try_from(number).unwrap_or(i64::MAX));
-    // No batch is shorter than this, so fewer bytes than asked for always means the end of the log.
-    let most_rows = enough / 64 + 1;
     let batch = |row: &Row| Ok(Arc::new(Batch::from_stored(seq(row, 0), seq(row, 1), time(row, 2), row.get(3))?));
-    pool.query(sql, &[&id.to_string(), &after, &enough, &most_rows]).await?.iter().map(batch).collect()
+    pool.query(sql, &[&id.to_string(), &after, &enough]).await?.iter().map(batch).collect()
 }
 
 pub async fn get(pool: &Pool, id: MissionId) -> Result<Option<StoredMission>, StoreError> {
