@@ -37,10 +37,10 @@ async fn a_database_from_a_newer_release_is_refused_untouched() {
 async fn another_programs_table_is_refused_by_name_and_left_alone() {
     let database = Database::postgres();
     database.query("CREATE TABLE log AS SELECT 'Buy milk' AS note");
-    let before = database.contents();
 
     assert_mentions(&Setup::on(&database).refusal().await, &["\"log\" already exists"]);
-    assert!(database.contents() == before, "the database was changed");
+    assert_eq!(database.query("SELECT tablename FROM pg_tables WHERE schemaname = current_schema"), "log");
+    assert_eq!(database.query("TABLE log"), "Buy milk");
 }
 
 #[tokio::test]

@@ -132,7 +132,8 @@ async fn a_lost_commit_or_a_lost_reply_to_one_neither_loses_nor_doubles_anything
         let commits = Arc::new(AtomicUsize::new(0));
         let counter = commits.clone();
         let every_other_commit = move |sent: &str| match sent.ends_with("COMMIT\0") {
-            true if counter.fetch_add(1, SeqCst).is_multiple_of(2) => fate,
+            // The first is the migration's.
+            true if counter.fetch_add(1, SeqCst) % 2 == 1 => fate,
             _ => Fate::Delivered,
         };
         let database = Database::postgres().behind_proxy(every_other_commit).await;

@@ -60,7 +60,7 @@ async fn what_one_node_has_acknowledged_the_other_reads_and_resumes_from_at_once
     let on_a = a.record().await;
     let on_b = b.mission(&on_a.id);
     for n in 0..20 {
-        let seq = on_a.emit(event("state-snapshot", json!({"state": {"n": n}}))).await;
+        let seq = on_a.emit(event("state-snapshot", json!({"n": n}))).await;
         let mut resumed = on_b.resume_after(seq).await;
         assert_eq!(on_b.snapshot().await["lastSeq"], seq);
         assert_eq!(on_b.get("state").await.ok()["state"], json!({"n": n}));
