@@ -11,6 +11,7 @@ async fn a_mistake_stops_the_server_with_the_file_line_and_key() {
         ("[limits]\nviewers = 10\nevent_byte = 5", 3, "event_byte"),
         ("[limits]\nviewers = \"many\"", 2, "viewers"),
         ("[limits]\n\n\nbody_bytes = -1", 4, "body_bytes"),
+        ("\u{feff}# déjà vu, 日本語\r\n\r\n\t[limits]\r\n\t\tviewers = \"é\"\r\n", 4, "viewers"),
         ("\r\ndefault_agent = 7\r\n", 2, "default_agent"),
         ("\ndefault_agent = \"nobody\"", 2, "default_agent"),
     ] {
@@ -29,6 +30,15 @@ async fn a_config_file_that_was_asked_for_must_exist() {
 async fn a_byte_order_mark_crlf_and_indentation_change_nothing() {
     let server = Server::with_config("\u{feff}\r\n  [limits]\r\n\r\n\tbody_bytes = 2000\r\n").await;
     server.post("/api/mission/start", json!({"title": "x".repeat(2_000)})).await.refused(413, &["body_bytes"]);
+}
+
+#[tokio::test]
+async fn accents_are_kept_and_crlf_stays_out_of_a_text_of_several_lines() {
+    let text = "[agents.a]\ncommand = ['true']\ndescription = '''\nPrévoit\nla météo'''\n";
+    let server = Server::with_config(&text.replace('\n', "\r\n")).await;
+    let listed = server.get("/api/agents").await.ok();
+    let agent = listed["agents"].as_array().unwrap().iter().find(|agent| agent["name"] == "a").unwrap();
+    assert_eq!(agent["description"], "Prévoit\nla météo");
 }
 
 #[tokio::test]

@@ -30,7 +30,8 @@ impl Source {
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
         let text = std::fs::read_to_string(path)
             .map_err(|source| ConfigError::Unreadable { path: path.to_owned(), source })?;
-        Ok(Self { path: path.to_owned(), text })
+        // The parser keeps a CR within a string of several lines, where it would break a script.
+        Ok(Self { path: path.to_owned(), text: text.replace("\r\n", "\n") })
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
