@@ -125,6 +125,14 @@ mod tests {
     }
 
     #[test]
+    fn an_ag_ui_event_is_as_deep_as_it_will_be_in_its_envelope() {
+        let custom = |depth| format!(r#"{{"type":"CUSTOM","value":{}{}}}"#, "[".repeat(depth), "]".repeat(depth));
+        let stored = lines(&custom(98));
+        assert_eq!(lines(&stored), stored);
+        assert_eq!(refusal(custom(99)), "event 1: the JSON is nested deeper than 100 levels");
+    }
+
+    #[test]
     fn a_refusal_names_the_position_and_the_cause() {
         let deep = format!(r#"{{"type":"a","data":{}{}}}"#, "[".repeat(100), "]".repeat(100));
         for (body, expected) in [

@@ -87,6 +87,8 @@ impl NewEvent {
         let kind = fields.text("type").ok_or(wrong("type", "a string"))?;
         // No AG-UI event has a `data` field, so one that does is in our envelope already, as in an export.
         let mut event = if is_flat(&kind) && fields.raw("data").is_none() {
+            // The envelope will add a level, and the stored event has to be readable in its turn.
+            compact(&text, MAX_DEPTH - 1)?;
             let sent_at = fields.get("timestamp").and_then(DateTime::from_timestamp_millis).filter(fits_rfc3339);
             Self { timestamp: sent_at, ..Self::unchecked(&kind, fields.without(&["type"]).finish()) }
         } else {
