@@ -23,9 +23,10 @@ def wait_for(probe, what):
 
 
 class Server:
-    def __init__(self, folder, config=None, env=None, token=None):
+    def __init__(self, folder, config=None, env=None, token=None, db=None):
         """`config` is a file's path, or TOML. The server's `python3` is the one that runs the tests."""
         self.folder, self.token = folder, token
+        self.db = db or folder / "missions.db"
         self.url = "http://127.0.0.1:0"
         if not isinstance(config, Path):
             (folder / "missions.toml").write_text(config or "")
@@ -38,7 +39,7 @@ class Server:
     def start(self):
         """After the first time, it takes the same port and database."""
         command = [os.environ["MISSIONS_BIN"], "serve", "--listen", self.url.removeprefix("http://")]
-        command += ["--db", self.folder / "missions.db", "--config", self._config]
+        command += ["--db", self.db, "--config", self._config]
         self._process = subprocess.Popen(command, cwd=self.folder, env=self._env, stdout=subprocess.PIPE, text=True)
         assert select.select([self._process.stdout], [], [], DEADLINE_SECONDS)[0], "the server printed nothing"
         line = self._process.stdout.readline()

@@ -1,0 +1,106 @@
+"""One storm on each store. Then faults are planted in what it left, to show that the checker would notice."""
+
+import json
+import os
+from typing import NamedTuple
+
+import pytest
+from checker import check_mission, check_starts
+from deployment import Deployment, deploy
+from history import read_list, read_remains
+from storm import run_storm
+
+SEED = int(os.environ.get("CHAOS_SEED", "1"))
+KILLS = int(os.environ.get("CHAOS_KILLS", "15"))
+DURABLE = "nothing_is_acknowledged_or_shown_before_it_is_durable"
+
+
+class Aftermath(NamedTuple):
+    deployment: Deployment
+    stories: list
+    remains: dict
+    listed: list
+    # Outside missions that nobody has tampered with yet, and of which a viewer saw a tick.
+    victims: list
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def aftermath(request):
+    with deploy(request.param) as deployment:
+        stories = run_storm(deployment.nodes, SEED, KILLS)
+        remains = {story.id: read_remains(deployment.nodes, story) for story in stories}
+        victims = [story for story in stories if not story.agent and any(frame.seq == 3 for frame in story.seen())]
+        victims = [story for story in victims if len(remains[story.id].log) > 3]
+        yield Aftermath(deployment, stories, remains, read_list(deployment.nodes), victims)
+
+
+def test_every_promise_holds_for_every_mission(aftermath):
+    breaches = {story.id: check_mission(story, aftermath.remains[story.id]) for story in aftermath.stories}
+    assert {mission: found for mission, found in breaches.items() if found} == {}
+
+
+def test_every_start_made_exactly_one_mission(aftermath):
+    assert check_starts(aftermath.stories, aftermath.listed) == []
+
+
+def test_the_storm_had_some_of_everything(aftermath):
+    stories, logs = aftermath.stories, [remains.log for remains in aftermath.remains.values()]
+    visits = [visit for story in stories for visit in story.visits]
+    aborts = [reply.status for story in stories for reply in story.aborts]
+    figures = {
+        "missions": len(stories),
+        "logged events": sum(map(len, logs)),
+        "acknowledged events": sum(
+            len({json.dumps(e) for events, _ in s.acknowledged() for e in events}) for s in stories
+        ),
+        "requests repeated over a kill": sum(reply.tries > 1 for story in stories for _, reply in story.emissions),
+        "seen events": sum(len(visit.frames) for visit in visits),
+        "streams": len(visits),
+        "resumed streams": sum(visit.after > 0 for visit in visits),
+        "stalled streams": sum(visit.stalled for visit in visits),
+        "aborts that won": aborts.count(200),
+        "aborts that lost": aborts.count(409),
+        "attempts after a kill": sum(
+            e["type"] == "mission-started" and e["data"]["attempt"] > 1 for log in logs for e in log
+        ),
+    }
+    print(f"\n{aftermath.deployment.store}, seed {SEED}, {KILLS} kills: {json.dumps(figures, indent=2)}")
+    assert all(figures.values())
+
+
+def plant(aftermath, *statements):
+    """Tampers with a sound mission between a kill and the restart, and returns what the checker makes of it."""
+    deployment, story = aftermath.deployment, aftermath.victims.pop()
+    assert check_mission(story, aftermath.remains[story.id]) == {}
+    if deployment.store == "postgres":
+        statements += ("UPDATE missions SET last_seq = $last WHERE key = $key",)
+    sql = ";".join(statements).replace("$last", "(SELECT max(last_seq) FROM log WHERE mission = $key)")
+    with deployment.down():
+        deployment.execute(sql.replace("$key", f"(SELECT key FROM missions WHERE id = '{story.id}')"))
+    return check_mission(story, read_remains(deployment.nodes, story))
+
+
+def test_the_checker_catches_a_dropped_batch(aftermath):
+    found = plant(aftermath, "DELETE FROM log WHERE mission = $key AND first_seq = 3")
+    assert any("acknowledged events 3 to" in breach for breach in found[DURABLE])
+
+
+def test_the_checker_catches_lost_commits_that_leave_a_sound_log(aftermath):
+    drop = "DELETE FROM log WHERE mission = $key AND first_seq >= 3"
+    found = plant(aftermath, drop, "UPDATE missions SET fold = '' WHERE key = $key")
+    assert any("acknowledged events 3 to" in breach for breach in found[DURABLE])
+
+
+def test_the_checker_catches_a_change_to_a_seen_event(aftermath):
+    # No acknowledgement has a timestamp, so only the viewers' memory can tell.
+    change = """replace(events, '"timestamp":"2', '"timestamp":"1')"""
+    found = plant(aftermath, f"UPDATE log SET events = {change} WHERE mission = $key AND first_seq = 3")
+    assert "a viewer saw an event 3 that is not in the log" in found[DURABLE]
+    assert "everyone_sees_the_same" in found
+
+
+def test_the_checker_catches_a_second_ending(aftermath):
+    head = '{"type":"mission-complete","data":{"status":"aborted"},"timestamp":"2026-01-01T00:00:00.000Z","seq":'
+    row = f"$key, $last + 1, $last + 1, 0, '{head}' || ($last + 1) || '}}\n'"
+    found = plant(aftermath, f"INSERT INTO log (mission, first_seq, last_seq, logged_at, events) SELECT {row}")
+    assert "has endings at" in found["a_finished_log_has_one_ending"][0]
