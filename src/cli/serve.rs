@@ -2,7 +2,10 @@
 
 use super::{config::Config, error::CliError};
 use crate::{Api, ApiOptions, StartRequest, Started};
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::{
+    resource::{Resource, getrlimit, setrlimit},
+    signal::Signal,
+};
 use socket2::SockRef;
 use std::{
     io::{self, IsTerminal, Write},
@@ -95,6 +98,8 @@ fn listen(address: &str, api: &ApiOptions) -> io::Result<TcpListener> {
 /// Installs the handlers at once, so that a signal during start-up is not fatal.
 fn termination() -> io::Result<impl Future<Output = ()>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // With a handler, a write past `ulimit -f` fails as on a full disk. Without one it would kill the server.
+    drop(signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?);
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

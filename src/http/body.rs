@@ -2,10 +2,14 @@
 
 use super::error::ApiError;
 use crate::{
-    Limits,
+    Limits, NewEvent,
     event::{Fields, Json, MAX_DEPTH, ingest},
+    runtime::Reason,
 };
-use actix_web::{http::StatusCode, web::Payload};
+use actix_web::{
+    http::StatusCode,
+    web::{self, Payload},
+};
 use bytes::{Bytes, BytesMut};
 use futures::StreamExt;
 use serde::de::DeserializeOwned;
@@ -17,17 +21,23 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 const SMALL_BYTES: usize = 32 << 10;
 /// What all larger bodies together may hold, unless `body_bytes` is too large for that.
 const BUDGET_BYTES: usize = 128 << 20;
+/// A larger body is parsed off the worker's thread, which has viewers to write to.
+const PARSE_INLINE_BYTES: usize = 512 << 10;
+/// What an event takes beside its text, from its parsing to its commit.
+const PARSED_EVENT_BYTES: usize = 256;
 
 pub struct BodyBudget {
     max_bytes: usize,
     max_time: Duration,
     room: Arc<Semaphore>,
+    /// One large body is parsed at a time.
+    parsing: Arc<Semaphore>,
 }
 
 /// Holds its share of the budget until it is dropped.
 pub struct Body {
     pub bytes: Bytes,
-    _room: Option<OwnedSemaphorePermit>,
+    room: Option<OwnedSemaphorePermit>,
 }
 
 impl BodyBudget {
@@ -37,6 +47,7 @@ impl BodyBudget {
             max_bytes: limits.body_bytes,
             max_time: Duration::from_secs(limits.body_seconds),
             room: Arc::new(Semaphore::new(budget)),
+            parsing: Arc::new(Semaphore::new(1)),
         }
     }
 
@@ -56,22 +67,38 @@ impl BodyBudget {
                 .map_err(|error| ApiError::bad_request("invalid_body", format!("the body cannot be read: {error}")))?;
             self.check_size(bytes.len() + piece.len())?;
             if bytes.len() + piece.len() > SMALL_BYTES {
-                // Waiting for room while holding some could deadlock.
-                let more = self.room.clone().try_acquire_many_owned(piece.len() as u32).map_err(|_| {
-                    ApiError::new(
-                        StatusCode::SERVICE_UNAVAILABLE,
-                        "overloaded",
-                        "too many large bodies are arriving at once",
-                    )
-                })?;
-                match &mut room {
-                    Some(room) => room.merge(more),
-                    None => room = Some(more),
-                }
+                self.charge(&mut room, piece.len())?;
             }
             bytes.extend_from_slice(&piece);
         }
-        Ok(Body { bytes: bytes.freeze(), _room: room })
+        Ok(Body { bytes: bytes.freeze(), room })
+    }
+
+    /// Parses a body's events, and counts them against the budget too: many tiny ones take far more memory than their text.
+    pub async fn parse_events(&self, body: &mut Body) -> Result<Vec<NewEvent>, ApiError> {
+        let events = if body.bytes.len() <= PARSE_INLINE_BYTES {
+            ingest::events(&body.bytes)?
+        } else {
+            let (turn, bytes) = (self.parsing.clone().acquire_owned().await, body.bytes.clone());
+            web::block(move || (ingest::events(&bytes), turn)).await.map_err(|_| Reason::ShuttingDown)?.0?
+        };
+        if body.room.is_some() {
+            // Any one body fits while it is alone.
+            self.charge(&mut body.room, (events.len() * PARSED_EVENT_BYTES).min(BUDGET_BYTES / 2))?;
+        }
+        Ok(events)
+    }
+
+    /// Refuses at once, since waiting for room while holding some could deadlock.
+    fn charge(&self, room: &mut Option<OwnedSemaphorePermit>, bytes: usize) -> Result<(), ApiError> {
+        let more = self.room.clone().try_acquire_many_owned(bytes as u32).map_err(|_| {
+            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", "too many large bodies are arriving at once")
+        })?;
+        match room {
+            Some(room) => room.merge(more),
+            None => *room = Some(more),
+        }
+        Ok(())
     }
 
     fn check_size(&self, bytes: usize) -> Result<(), ApiError> {

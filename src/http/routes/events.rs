@@ -1,28 +1,19 @@
 use crate::{
     dialect::TypeFilter,
-    event::{Json, ingest},
+    event::Json,
     http::{
         call::{Call, Reply, json},
         wire,
     },
-    runtime::Reason,
 };
-use actix_web::web;
 
-/// A larger body is parsed off the worker's thread, which has viewers to write to.
-const PARSE_INLINE_BYTES: usize = 512 << 10;
 const DEFAULT_PAGE: u64 = 1000;
 const MAX_PAGE: u64 = 100_000;
 
 pub async fn append(mut call: Call) -> Reply {
     let id = call.mission_id()?;
-    let body = call.body().await?;
-    let events = if body.bytes.len() <= PARSE_INLINE_BYTES {
-        ingest::events(&body.bytes)?
-    } else {
-        let bytes = body.bytes.clone();
-        web::block(move || ingest::events(&bytes)).await.map_err(|_| Reason::ShuttingDown)??
-    };
+    let mut body = call.body().await?;
+    let events = call.api.0.bodies.parse_events(&mut body).await?;
     json(&call.runtime().emit(id, events, call.idempotency_key(&body)?).await?)
 }
 
