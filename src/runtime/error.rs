@@ -8,18 +8,12 @@ use crate::{
 /// Why the runtime did not do what it was asked. Its message names the cause.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct Error(pub(crate) Reason);
+pub struct Error(#[from] pub(crate) Reason);
 
 impl Error {
     /// The stable code that the HTTP API gives for this error, such as `mission_finished`.
     pub fn code(&self) -> &'static str {
         self.0.code()
-    }
-}
-
-impl<T: Into<Reason>> From<T> for Error {
-    fn from(reason: T) -> Self {
-        Self(reason.into())
     }
 }
 

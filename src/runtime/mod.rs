@@ -24,6 +24,9 @@ mod registry;
 mod shares;
 mod start;
 mod stream;
+mod subscribe;
+#[cfg(test)]
+mod tests;
 
 pub use agent::{Agent, AgentError, Attempt, Cancellation, InvalidParams};
 pub(crate) use attempt::{GRACE, LINGER};
@@ -37,7 +40,8 @@ pub use options::{AgentOptions, Limits, WhenBusy};
 pub(crate) use shares::Share;
 pub(crate) use start::AgentChoice;
 pub use start::{StartRequest, Started};
-pub(crate) use stream::{KEEP_ALIVE, Selection, StreamStart};
+pub(crate) use stream::{KEEP_ALIVE, Selection};
+pub(crate) use subscribe::StreamStart;
 
 use node::Node;
 use std::sync::Arc;

@@ -124,7 +124,7 @@ impl Runtime {
         let replaces = agent.is_some_and(|(_, agent)| agent.options.when_busy == WhenBusy::Abort);
         let mut replacements = if replaces { MAX_REPLACEMENTS } else { 0 };
         let status = loop {
-            match self.node.store.create(mission.clone()).await? {
+            match self.node.store.create(mission.clone()).await.map_err(Reason::from)? {
                 Created::New { status } => break status,
                 Created::Repeat { id, status } => return Ok(Started { mission_id: id, status }),
                 Created::SameRun(id) => return Ok(Started { mission_id: id, status: self.snapshot(id).await?.status }),

@@ -15,7 +15,7 @@ use ledger::Ledger;
 use std::{sync::Arc, time::Duration};
 
 const TICK: Duration = Duration::from_secs(1);
-/// After this many ticks without a command, a viewer or an attempt, the mission leaves memory.
+/// After this many ticks without a command, a viewer or an attempt, an unfinished mission leaves memory.
 const IDLE_TICKS: u32 = 10;
 const STORE_RETRY: Duration = Duration::from_millis(250);
 
@@ -61,7 +61,7 @@ impl MissionActor {
             submission.answer(Err(Reason::Unresponsive));
         }
         self.idle_ticks += 1;
-        if self.idle_ticks >= IDLE_TICKS {
+        if self.idle_ticks >= IDLE_TICKS || self.feed.is_finished() {
             self.retire_if_unused(ctx);
         }
     }

@@ -36,6 +36,10 @@ impl Feed {
         self.tail().last_seq
     }
 
+    pub fn is_finished(&self) -> bool {
+        self.tail().finished
+    }
+
     /// Shows committed batches to the viewers. This never waits for one.
     pub fn publish(&self, batches: &[Arc<Batch>], last_seq: u64, finished: bool) {
         let kept = if self.viewers() == 0 { &[] } else { batches };
@@ -54,7 +58,7 @@ impl Feed {
         self.changed.send_replace(());
     }
 
-    pub(super) fn join(self: &Arc<Self>, admission: OwnedSemaphorePermit) -> Viewer {
+    pub fn join(self: &Arc<Self>, admission: OwnedSemaphorePermit) -> Viewer {
         self.viewers.fetch_add(1, Relaxed);
         Viewer { feed: self.clone(), _admission: admission }
     }
@@ -69,8 +73,8 @@ impl Feed {
 }
 
 /// Counts as one viewer, of its mission and of the node, for as long as it lives.
-pub(super) struct Viewer {
-    pub feed: Arc<Feed>,
+pub struct Viewer {
+    pub(super) feed: Arc<Feed>,
     _admission: OwnedSemaphorePermit,
 }
 

@@ -36,7 +36,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(viewer: Viewer, selection: Selection, seen: Cursor) -> Self {
+    pub fn new(viewer: Viewer, selection: Selection, seen: Cursor) -> Self {
         let mut reader = Self { viewer, selection, seen, own: None, caught_up: false };
         reader.own();
         reader
