@@ -35,6 +35,7 @@ mod processes;
 mod promises;
 mod queues;
 mod refusals;
+mod released_formats;
 mod restarts;
 mod rust_client;
 mod shares;
