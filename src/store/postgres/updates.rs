@@ -90,7 +90,7 @@ pub async fn append(transaction: Transaction, append: &Append) -> Result<Appende
                 updated_at = coalesce(($6::bigint[])[1], updated_at),
                 status = coalesce($13, status),
                 wants_runner = coalesce($14, wants_runner),
-                finished_at = coalesce($15, finished_at),
+                finished_at = CASE WHEN $16::text IS NULL THEN finished_at ELSE $15::bigint END,
                 fold = coalesce($16, fold),
                 folded_at = CASE WHEN $16::text IS NULL THEN folded_at ELSE now_ms() END,
                 deadline = CASE $17::boolean WHEN true THEN now_ms() + heartbeat_ms WHEN false THEN NULL ELSE deadline END
