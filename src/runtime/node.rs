@@ -10,8 +10,7 @@ use super::{
 };
 use crate::{
     event::{Batch, Event, MissionId},
-    mission::Fold,
-    store::{Lease, Store, StoreError, StoredMission},
+    store::{Lease, Store, StoreError},
 };
 use actix::{Addr, System};
 use std::{
@@ -85,27 +84,20 @@ impl Node {
         let batches = self.store.read(id, after, enough_bytes).await?;
         let starts = batches.iter().map(|batch| batch.first_seq());
         let reached = [after].into_iter().chain(batches.iter().map(|batch| batch.last_seq()));
-        match starts.zip(reached).find(|(start, reached)| *start > reached + 1) {
+        let gap = starts.zip(reached).find(|(start, reached)| *start > reached + 1);
+        match gap {
             Some((_, reached)) => {
                 Err(StoreError::Corrupt(format!("the stored log has a gap after seq {reached}")).into())
             }
-            None if batches.is_empty() => Err(Reason::NoSuchMission),
-            None => Ok(batches),
+            None if !batches.is_empty() => Ok(batches),
+            None if self.store.get(id).await?.is_none() => Err(Reason::NoSuchMission),
+            None => Err(StoreError::cut_short(after + 1).into()),
         }
     }
 
     pub async fn read_event(&self, id: MissionId, seq: u64) -> Result<Event, Reason> {
         let batches = self.read_more(id, seq - 1, 1).await?;
         batches[0].records_after(seq - 1).next().map(|record| record.to_event()).ok_or(Reason::NoSuchMission)
-    }
-
-    /// The fold to replay the log from: the stored one, or that of the first batch if the stored one is unreadable.
-    pub async fn stored_or_first_fold(&self, stored: &StoredMission) -> Result<Fold, Reason> {
-        if let Some(fold) = &stored.fold {
-            return Ok(fold.clone());
-        }
-        let first = Fold::begin(&self.read_more(stored.id, 0, 1).await?[0]);
-        Ok(first.ok_or_else(|| StoreError::Corrupt("the stored mission-created is damaged".to_owned()))?)
     }
 
     /// Resolves when the node may no longer run agents under this lease, because it is shutting down or has lost it.

@@ -70,7 +70,9 @@ impl Runtime {
         limit: usize,
         types: Option<&TypeFilter>,
     ) -> Result<EventPage, Reason> {
-        let last_seq = self.stored(id).await?.last_seq;
+        let stored = self.stored(id).await?;
+        // A log that has lost its end must not pass for a shorter one.
+        let last_seq = stored.fold.map_or(0, |fold| fold.last_seq).max(stored.last_seq);
         if after > last_seq {
             return Err(Reason::CursorPastEnd(last_seq));
         }
@@ -110,12 +112,12 @@ impl Runtime {
     async fn snapshot_of(&self, stored: &StoredMission) -> Result<Snapshot, Reason> {
         let viewers = self.node.directory.viewers(stored.id);
         Ok(match &stored.fold {
-            Some(fold) => Snapshot {
+            Some(fold) if fold.last_seq <= stored.last_seq => Snapshot {
                 last_seq: stored.last_seq,
                 updated_at: stored.updated_at,
                 ..fold.snapshot(viewers, stored.has_runner)
             },
-            None => self.node.mission(stored.id).ask(Command::Read).await?.1.snapshot(viewers, stored.has_runner),
+            _ => self.node.mission(stored.id).ask(Command::Read).await?.1.snapshot(viewers, stored.has_runner),
         })
     }
 }

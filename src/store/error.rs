@@ -10,6 +10,13 @@ pub enum StoreError {
     Corrupt(String),
 }
 
+impl StoreError {
+    /// The log is known to have had the event `seq`, and ends before it.
+    pub fn cut_short(seq: u64) -> Self {
+        Self::Corrupt(format!("the stored log no longer reaches seq {seq}"))
+    }
+}
+
 impl From<CorruptBatch> for StoreError {
     fn from(error: CorruptBatch) -> Self {
         Self::Corrupt(error.to_string())

@@ -15,15 +15,20 @@ mod cluster_routes;
 mod commands;
 mod config;
 mod crowds;
+mod damage;
 mod deletion;
 mod embedded;
 mod events;
 mod evolve;
 mod failures;
+#[cfg(target_os = "linux")]
+mod faults;
 mod harness;
 mod idempotency;
 mod inputs;
 mod lifecycle;
+#[cfg(target_os = "linux")]
+mod limits;
 mod list;
 mod list_stream;
 mod logs;

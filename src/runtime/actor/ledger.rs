@@ -1,11 +1,14 @@
 //! One commit, from commands to replies: decide, append, and only then show anyone.
 
-use super::handle::{Request, Submission};
+use super::{
+    handle::{Request, Submission},
+    recovery,
+};
 use crate::{
     event::{Batch, MissionId},
     mission::{Command, Draft, Fold, Outcome, Refusal},
     runtime::{Node, Reason, stream::Feed},
-    store::{Append, Appended, Deadline, LogLock, Receipt, StoreError, Summary},
+    store::{Append, Appended, Deadline, LogLock, Receipt, StoreError, StoredMission, Summary},
 };
 use chrono::Utc;
 use std::{collections::HashMap, sync::Arc, time::Instant};
@@ -82,7 +85,7 @@ impl Ledger {
         let mut is_current = self.node.store.cluster().is_none() || !self.is_loaded();
         let mut fold = match self.fold.clone() {
             Some(fold) => fold,
-            None => self.load().await?,
+            None => self.open(group).await?,
         };
         let mut lock: Option<Box<dyn LogLock>> = None;
         loop {
@@ -123,9 +126,10 @@ impl Ledger {
                     let behind_at = fold.last_seq;
                     (fold, is_current) = (self.catch_up(fold).await?, true);
                     if fold.last_seq == behind_at {
-                        return Err(
-                            StoreError::Corrupt(format!("the stored log no longer reaches seq {behind_at}")).into()
-                        );
+                        // What is in memory no longer matches the store, so the next command starts afresh.
+                        self.node.directory.remove(&self.feed);
+                        self.feed.close();
+                        return Err(StoreError::cut_short(behind_at).into());
                     }
                 }
                 Appended::LeaseLost => {
@@ -190,17 +194,26 @@ impl Ledger {
         Decision { fold, append, outcomes }
     }
 
-    async fn load(&mut self) -> Result<Arc<Fold>, Reason> {
-        let stored = self.node.store.get(self.id).await?.ok_or(Reason::NoSuchMission)?;
-        let mut fold = self.node.stored_or_first_fold(&stored).await?;
-        self.folded_bytes = fold.log_bytes;
-        while fold.last_seq < stored.last_seq {
-            self.node
-                .read_more(self.id, fold.last_seq, CATCH_UP_BYTES)
-                .await?
-                .iter()
-                .for_each(|batch| fold.apply_batch(batch));
+    /// Brings the mission into memory, and puts its row right if that is damaged.
+    async fn open(&mut self, group: &[Submission]) -> Result<Arc<Fold>, Reason> {
+        let stored = self.stored().await?;
+        let loaded = self.load(&stored).await;
+        let only_reads = group.iter().all(|submission| matches!(submission.request.command, Command::Read));
+        match &loaded {
+            Ok(fold) if stored.fold.is_none() => recovery::store_rebuilt(&self.node, fold).await,
+            Err(Reason::Store(StoreError::Corrupt(_))) if !only_reads => recovery::set_aside(&self.node, &stored).await,
+            _ => {}
         }
+        loaded
+    }
+
+    async fn stored(&self) -> Result<StoredMission, Reason> {
+        self.node.store.get(self.id).await?.ok_or(Reason::NoSuchMission)
+    }
+
+    async fn load(&mut self, stored: &StoredMission) -> Result<Arc<Fold>, Reason> {
+        let fold = recovery::replay(&self.node, stored).await?;
+        self.folded_bytes = stored.fold.as_ref().unwrap_or(&fold).log_bytes;
         Ok(self.publish(fold, &[]))
     }
 
@@ -217,7 +230,8 @@ impl Ledger {
                 return Ok(fold);
             }
         }
-        self.load().await
+        let stored = self.stored().await?;
+        self.load(&stored).await
     }
 
     /// The one place where anything becomes visible, and it is given only what the store has.

@@ -3,6 +3,7 @@
 mod directory;
 mod handle;
 mod ledger;
+mod recovery;
 
 pub use directory::Directory;
 pub use handle::{Answered, MissionHandle, PATIENCE, Request};

@@ -42,7 +42,7 @@ pub fn spawn_runner(node: &Arc<Node>, name: &str, agent: &Arc<RegisteredAgent>, 
     let runner = Runner { mission: node.mission(claim.id), node: node.clone(), agent: agent.clone(), claim };
     let (span, name) = (tracing::info_span!("mission", mission = %claim.id, agent = name), name.to_owned());
     let life = async move {
-        if let Err(Reason::Store(error)) = runner.run(begun).await {
+        if let Err(error @ (Reason::Store(_) | Reason::Unresponsive)) = runner.run(begun).await {
             tracing::error!(%error, "the mission cannot be run");
             runner.node.stopping.run_until_cancelled(sleep(CORRUPT_RETRY)).await;
         }

@@ -12,10 +12,11 @@ use rusqlite::{
 };
 use std::{collections::HashMap, sync::Arc};
 
+/// A mission that has lost its whole log is still found, so that it is reported as damaged and can be deleted.
 const SELECT_MISSIONS: &str = "
-    SELECT m.id, m.key, m.fold, log.last_seq, log.logged_at, m.lease IS NOT NULL
+    SELECT m.id, m.key, m.fold, coalesce(log.last_seq, 0), coalesce(log.logged_at, 0), m.lease IS NOT NULL
     FROM missions m
-    CROSS JOIN log ON log.rowid = (SELECT rowid FROM log WHERE mission = m.key ORDER BY last_seq DESC LIMIT 1)";
+    LEFT JOIN log ON log.rowid = (SELECT rowid FROM log WHERE mission = m.key ORDER BY last_seq DESC LIMIT 1)";
 
 pub fn read(db: &Connection, id: MissionId, after: u64, enough_bytes: usize) -> Result<Vec<Arc<Batch>>, StoreError> {
     let mut statement = db.prepare_cached(

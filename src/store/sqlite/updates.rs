@@ -73,7 +73,7 @@ pub fn append(db: &Connection, append: &Append) -> Result<Appended> {
     {
         return Ok(Appended::LeaseLost);
     }
-    if last_seq != Some(append.after.cast_signed()) {
+    if last_seq.unwrap_or(0) != append.after.cast_signed() {
         return Ok(Appended::Behind);
     }
     append.batches.iter().try_for_each(|batch| insert_batch(db, key, batch))?;

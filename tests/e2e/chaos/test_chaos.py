@@ -36,7 +36,8 @@ def aftermath(request):
 
 def test_every_promise_holds_for_every_mission(aftermath):
     breaches = {story.id: check_mission(story, aftermath.remains[story.id]) for story in aftermath.stories}
-    assert {mission: found for mission, found in breaches.items() if found} == {}
+    broken = {mission: found for mission, found in breaches.items() if found}
+    assert not broken, json.dumps(broken, indent=2)
 
 
 def test_every_start_made_exactly_one_mission(aftermath):

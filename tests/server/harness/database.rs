@@ -64,6 +64,14 @@ impl Database {
         String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
     }
 
+    /// Changes what is stored behind the server's back.
+    pub fn execute(&self, sql: &str) {
+        if self.is_postgres() {
+            return drop(self.query(sql));
+        }
+        Connection::open(&self.location).unwrap().execute_batch(sql).unwrap();
+    }
+
     /// All that a server has stored, once it has been shut down.
     pub fn contents(&self) -> Vec<u8> {
         if self.is_postgres() {

@@ -18,6 +18,7 @@ pub struct Setup {
     database: Database,
     flags: Vec<(String, String)>,
     env: Vec<(String, String)>,
+    ignored_signal: Option<Signal>,
 }
 
 impl Setup {
@@ -34,7 +35,7 @@ impl Setup {
 
     fn with(folder: TempDir, database: Database) -> Self {
         let location = database.location().to_owned();
-        Self { folder, database, flags: Vec::new(), env: Vec::new() }
+        Self { folder, database, flags: Vec::new(), env: Vec::new(), ignored_signal: None }
             .flag("--listen", "127.0.0.1:0")
             .flag("--db", &location)
     }
@@ -79,6 +80,12 @@ impl Setup {
         self
     }
 
+    /// Has the server inherit this signal as ignored.
+    #[cfg(target_os = "linux")]
+    pub fn ignoring(self, signal: Signal) -> Self {
+        Self { ignored_signal: Some(signal), ..self }
+    }
+
     /// Runs the server until it accepts requests.
     pub async fn start(self) -> Server {
         let mut process = self.spawn();
@@ -102,12 +109,21 @@ impl Setup {
         self.flags.push((name.into(), value.into()));
     }
 
+    fn program(&self) -> Command {
+        let binary = env!("CARGO_BIN_EXE_missions");
+        let Some(signal) = self.ignored_signal else { return Command::new(binary) };
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &format!(r#"trap '' {}; exec "$0" "$@""#, signal as i32), binary]);
+        shell
+    }
+
     fn spawn(&self) -> Process {
         // Files, unlike pipes, never fill up and stall the server.
         let output = TempDir::new().unwrap();
         let capture = |name| File::create(output.path().join(name)).unwrap();
         let inherited = std::env::vars().filter(|(name, _)| !name.starts_with("MISSIONS_") && name != "RUST_LOG");
-        let child = Command::new(env!("CARGO_BIN_EXE_missions"))
+        let child = self
+            .program()
             .arg("serve")
             .args(self.flags.iter().flat_map(|(name, value)| [name, value]).filter(|word| !word.is_empty()))
             .env_clear()
@@ -183,9 +199,22 @@ impl Server {
     /// The most memory that the process has ever had resident.
     #[cfg(target_os = "linux")]
     pub fn peak_memory_mib(&self) -> u64 {
+        self.memory_mib("VmHWM:")
+    }
+
+    /// A line of the process's `/proc/PID/status`.
+    #[cfg(target_os = "linux")]
+    pub fn memory_mib(&self, label: &str) -> u64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.child.id())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-        peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024
+        let size = status.lines().find_map(|line| line.strip_prefix(label)).unwrap();
+        size.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024
+    }
+
+    /// Sets a soft limit of the running process. `resource` and `value` are as `prlimit` takes them.
+    #[cfg(target_os = "linux")]
+    pub fn limit(&self, resource: &str, value: impl std::fmt::Display) {
+        let arguments = [format!("--pid={}", self.process.child.id()), format!("--{resource}={value}:")];
+        assert!(Command::new("prlimit").args(arguments).status().expect("prlimit is installed").success());
     }
 }
 
