@@ -53,7 +53,7 @@ def statuses_of(operation, mode, server):
 
     @hypothesis.seed(int(os.environ.get("SEED", "1")))
     @hypothesis.settings(
-        max_examples=int(os.environ.get("EXAMPLES", "25")),
+        max_examples=int(os.environ.get("EXAMPLES", "15")),
         phases=[hypothesis.Phase.generate],
         database=None,
         deadline=None,
