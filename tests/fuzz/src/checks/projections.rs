@@ -1,0 +1,84 @@
+//! Any log that the rules admit streams as well-formed frames, from its opening to one ending, and resumes anywhere.
+
+use super::assert_one_line_object;
+use crate::{
+    dialect::{Cursor, Format, Frames},
+    event::{Batch, BatchWriter, Fields, NewEvent, Record, ingest},
+    mission::{Caller, Command, Draft, Fold, SharedState, SizeLimits},
+};
+use chrono::DateTime;
+use serde_json::Value;
+use std::sync::Arc;
+
+const LIMITS: SizeLimits = SizeLimits { event_bytes: 1 << 16, mission_bytes: 1 << 20 };
+const CREATED: &str =
+    r#"{"missionId":"00000000-0000-4000-8000-000000000000","agent":null,"title":"t","params":{},"phases":["a","b"]}"#;
+
+pub fn check(requests: &str) {
+    let log = log_of(requests);
+    let records: Vec<_> = log.iter().flat_map(|batch| batch.records()).collect();
+    check_shared_state(&records);
+    for (format, opening, endings) in [
+        (Format::Native, "mission-created", &["mission-complete"][..]),
+        (Format::AgUi, "RUN_STARTED", &["RUN_FINISHED", "RUN_ERROR"][..]),
+        (Format::AiSdk, "start", &["finish", "abort", "error"][..]),
+    ] {
+        let stream = project(&records, format, Cursor::default());
+        let frames: Vec<_> = stream.split_terminator("\n\n").map(id_and_payload).collect();
+        assert!(frames.is_sorted_by(|(a, _), (b, _)| (a.seq, a.frames_into_next) < (b.seq, b.frames_into_next)));
+
+        let payloads = frames.iter().map(|(_, payload)| *payload).filter(|payload| *payload != "[DONE]");
+        let kinds: Vec<_> = payloads.map(kind_of).collect();
+        assert_eq!(kinds.iter().rposition(|kind| kind == opening), Some(0));
+        assert!(endings.contains(&kinds.last().unwrap().as_str()));
+        assert_eq!(kinds.iter().position(|kind| kind == endings[0]).unwrap_or(kinds.len() - 1), kinds.len() - 1);
+
+        let seen = requests.len() % frames.len();
+        let rest: String = stream.split_inclusive("\n\n").skip(seen + 1).collect();
+        assert_eq!(project(&records, format, frames[seen].0), rest);
+    }
+}
+
+/// Each line is a request of an outside agent, and an abort follows. Refusals leave the log as it was.
+fn log_of(requests: &str) -> Vec<Arc<Batch>> {
+    let mut writer = BatchWriter::after(0, DateTime::UNIX_EPOCH);
+    writer.push(&NewEvent::unchecked("mission-created", serde_json::from_str(CREATED).unwrap()));
+    let mut log = writer.finish();
+    let mut draft = Draft::new(Fold::begin(&log[0]).unwrap(), DateTime::UNIX_EPOCH, LIMITS);
+    for events in requests.lines().filter_map(|line| ingest::events(line.as_bytes()).ok()) {
+        _ = draft.decide(&Command::Emit { events, attempt: None });
+    }
+    _ = draft.decide(&Command::Abort { reason: None, caller: Caller::default() });
+    log.extend(draft.finish().1);
+    log
+}
+
+fn project(records: &[Record], format: Format, seen: Cursor) -> String {
+    let (mut projector, mut frames) = (format.projector(), Frames::after(seen, 0));
+    records.iter().for_each(|record| projector.project(*record, &mut frames));
+    String::from_utf8(frames.finish().0.into()).unwrap()
+}
+
+fn id_and_payload(frame: &str) -> (Cursor, &str) {
+    let (id, payload) = frame.strip_prefix("id: ").unwrap().split_once("\ndata: ").unwrap();
+    (id.parse().unwrap(), payload)
+}
+
+fn kind_of(payload: &str) -> String {
+    assert_one_line_object(payload);
+    Fields::of(payload).get("type").unwrap()
+}
+
+/// A delta that is skipped leaves no trace in the state.
+fn check_shared_state(records: &[Record]) {
+    let (mut state, mut before) = (SharedState::default(), Value::Null);
+    for record in records.iter().filter(|record| record.kind().to_ascii_lowercase().starts_with("state")) {
+        state.apply(*record);
+        let mut after = serde_json::to_value(&state).unwrap();
+        let is_delta = ["state-delta", "STATE_DELTA"].contains(&record.kind());
+        if is_delta && after["skipped"].as_array().unwrap().contains(&record.seq.into()) {
+            assert_eq!(after["state"], before);
+        }
+        before = after["state"].take();
+    }
+}

@@ -1,0 +1,35 @@
+//! The server's parsers, and what must hold of them on any input.
+//!
+//! They are private to the server, so their sources are compiled again here, under the names that they expect.
+
+#![allow(dead_code, unused_imports, reason = "the included modules also serve the rest of the server")]
+
+#[path = "../../../src/sse/accept.rs"]
+mod accept;
+#[path = "../../../src/chat/mod.rs"]
+mod chat;
+#[path = "../../../src/dialect/mod.rs"]
+mod dialect;
+#[path = "../../../src/event/mod.rs"]
+mod event;
+#[path = "../../../src/agents/command/lines.rs"]
+mod lines;
+#[path = "../../../src/mission/mod.rs"]
+mod mission;
+#[path = "../../../src/runtime/options.rs"]
+mod options;
+
+/// All that `lines` takes from its neighbour, which needs the whole runtime.
+mod output {
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub enum Pipe {
+        Stdout,
+        Stderr,
+    }
+}
+
+#[warn(dead_code, unused_imports)]
+pub mod checks;
+
+use event::{Json, NewEvent};
+use options::AgentOptions;
