@@ -1,14 +1,13 @@
 //! A disk that fills up or takes no writes at all. A limit on the size of the server's files stands in for it.
 
-use nix::sys::signal::Signal;
 use reqwest::Method;
 use serde_json::json;
 
 use crate::harness::{Reply, Server, Setup, data_of, event, eventually, seqs, ticks, types};
 
-/// Past the limit a write fails as on a full disk, provided that the signal for it is ignored.
+/// The limit reaches only a SQLite file, whichever store the other tests run on.
 async fn on_a_file(setup: Setup) -> Server {
-    setup.flag("--db", "disk.db").ignoring(Signal::SIGXFSZ).start().await
+    setup.flag("--db", "disk.db").start().await
 }
 
 #[track_caller]

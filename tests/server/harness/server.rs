@@ -18,7 +18,6 @@ pub struct Setup {
     database: Database,
     flags: Vec<(String, String)>,
     env: Vec<(String, String)>,
-    ignored_signal: Option<Signal>,
 }
 
 impl Setup {
@@ -35,7 +34,7 @@ impl Setup {
 
     fn with(folder: TempDir, database: Database) -> Self {
         let location = database.location().to_owned();
-        Self { folder, database, flags: Vec::new(), env: Vec::new(), ignored_signal: None }
+        Self { folder, database, flags: Vec::new(), env: Vec::new() }
             .flag("--listen", "127.0.0.1:0")
             .flag("--db", &location)
     }
@@ -80,12 +79,6 @@ impl Setup {
         self
     }
 
-    /// Has the server inherit this signal as ignored.
-    #[cfg(target_os = "linux")]
-    pub fn ignoring(self, signal: Signal) -> Self {
-        Self { ignored_signal: Some(signal), ..self }
-    }
-
     /// Runs the server until it accepts requests.
     pub async fn start(self) -> Server {
         let mut process = self.spawn();
@@ -109,21 +102,12 @@ impl Setup {
         self.flags.push((name.into(), value.into()));
     }
 
-    fn program(&self) -> Command {
-        let binary = env!("CARGO_BIN_EXE_missions");
-        let Some(signal) = self.ignored_signal else { return Command::new(binary) };
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", &format!(r#"trap '' {}; exec "$0" "$@""#, signal as i32), binary]);
-        shell
-    }
-
     fn spawn(&self) -> Process {
         // Files, unlike pipes, never fill up and stall the server.
         let output = TempDir::new().unwrap();
         let capture = |name| File::create(output.path().join(name)).unwrap();
         let inherited = std::env::vars().filter(|(name, _)| !name.starts_with("MISSIONS_") && name != "RUST_LOG");
-        let child = self
-            .program()
+        let child = Command::new(env!("CARGO_BIN_EXE_missions"))
             .arg("serve")
             .args(self.flags.iter().flat_map(|(name, value)| [name, value]).filter(|word| !word.is_empty()))
             .env_clear()
