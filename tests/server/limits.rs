@@ -16,10 +16,30 @@ const HEADROOM_MIB: u64 = 384;
 /// Less than the default `body_seconds`, so that waiting for a body cannot pass for a refusal.
 const QUICK: Duration = Duration::from_secs(20);
 
-async fn capped(limits: &str) -> Server {
+/// The allocator reserves address space ahead, which the cap cannot see into, so the peak is checked at the end too.
+struct Capped(Server);
+
+async fn capped(limits: &str) -> Capped {
     let server = Setup::new().job("await_file go", &format!("max_running = 1\n[limits]\n{limits}")).start().await;
     server.limit("data", (server.memory_mib("VmData:") + HEADROOM_MIB) << 20);
-    server
+    Capped(server)
+}
+
+impl std::ops::Deref for Capped {
+    type Target = Server;
+
+    fn deref(&self) -> &Server {
+        &self.0
+    }
+}
+
+impl Drop for Capped {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            let peak = self.peak_memory_mib();
+            assert!(peak < HEADROOM_MIB, "the server grew to {peak} MiB");
+        }
+    }
 }
 
 async fn quickly<T>(answer: impl Future<Output = T>) -> T {
