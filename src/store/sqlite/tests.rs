@@ -78,3 +78,17 @@ async fn the_journal_and_the_write_ahead_log_stay_small_under_a_steady_load() {
     assert!(count(&Connection::open(folder.path().join("missions.db")).unwrap(), "journal") < 2500);
     assert!(folder.path().join("missions.db-wal").metadata().unwrap().len() < 60 << 20);
 }
+
+#[tokio::test]
+async fn lone_commits_reuse_a_short_write_ahead_log() {
+    let (store, folder) = fresh().await;
+    let mut fold = executing(&store).await;
+    // Each writes at least one page of 4 KiB.
+    for _ in 0..4000 {
+        let (next, append) = token(&fold, "x");
+        assert_eq!(store.log.append(append).await.unwrap(), Appended::Done);
+        fold = next;
+    }
+    let bytes = folder.path().join("missions.db-wal").metadata().unwrap().len();
+    assert!(bytes < 12 << 20, "the log has grown to {bytes} bytes");
+}
