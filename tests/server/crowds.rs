@@ -42,7 +42,9 @@ async fn the_first_viewers_miss_no_event_while_others_come_and_go() {
     for n in 0..60 {
         let mut passing = join_all((0..[0, 1, 50][n as usize % 3]).map(|_| mission.watch())).await;
         // They stay for this event, or leave as it is committed.
-        passing.truncate(if n % 2 == 0 { usize::MAX } else { 0 });
+        if n % 2 == 1 {
+            passing.clear();
+        }
         mission.emit(ticks([n])).await;
         for viewer in [&mut first, &mut second] {
             while viewer.next().await.unwrap().seq() < n + 2 {}

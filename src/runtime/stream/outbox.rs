@@ -62,8 +62,13 @@ impl Outbox {
         self.0.is_waiting.get()
     }
 
-    pub fn call_when_room(&self) {
-        self.0.demand_wanted.set(true);
+    /// Returns whether that had been asked for already.
+    pub fn call_when_room(&self) -> bool {
+        self.0.demand_wanted.replace(true)
+    }
+
+    pub fn doorbell(&self) -> Arc<Doorbell> {
+        self.0.subscriber.clone()
     }
 
     pub fn unsent_bytes(&self) -> usize {

@@ -16,6 +16,10 @@ use tokio_util::task::AbortOnDropHandle;
 /// How many subscribers write before the thread looks at its other sockets. A request that arrives during a round,
 /// such as the next event or an abort, waits for these and not for every viewer.
 const SLICE: usize = 8;
+/// The slice while the writes are small and no commit is pressing, because looking costs two system calls.
+const CALM_SLICE: usize = 64;
+/// The most new events that still make for small writes.
+const CALM_EVENTS: u64 = 4;
 /// How long one round may leave its core to other threads, so that a machine full of other work cannot drag it out.
 const MAX_YIELDED: Duration = Duration::from_millis(10);
 
@@ -71,20 +75,23 @@ impl Relay {
 
 /// Each subscriber takes all that is waiting when its turn comes, so the busier the mission, the larger the writes.
 async fn run_rounds(feed: Arc<Feed>, mut changes: watch::Receiver<()>, subscribers: Subscribers) {
-    let mut is_behind = false;
+    let (mut is_behind, mut told_seq) = (false, 0);
     while changes.changed().await.is_ok() {
         if subscribers.borrow().len() <= SLICE {
             feed.wake_direct_subscribers();
-            wake_slice(&subscribers, 0);
+            wake_slice(&subscribers, 0, SLICE);
             continue;
         }
         // An ending, an abort above all, waits for no core.
         let _core = if is_behind { feed.unless_finished(FAN_OUT_CORES.acquire()).await } else { None };
         changes.mark_unchanged();
         feed.wake_direct_subscribers();
+        let last_seq = feed.end().last_seq;
+        let is_calm = !is_behind && last_seq <= told_seq + CALM_EVENTS;
+        (is_behind, told_seq) = (false, last_seq);
         let (mut next, mut yielded) = (Some(0), Duration::ZERO);
         while let Some(first) = next {
-            next = wake_slice(&subscribers, first);
+            next = wake_slice(&subscribers, first, if is_calm && !is_behind { CALM_SLICE } else { SLICE });
             // The subscribers write now.
             tokio::task::yield_now().await;
             // A commit that is ready to run would otherwise wait for this thread's time slice to end.
@@ -93,16 +100,16 @@ async fn run_rounds(feed: Arc<Feed>, mut changes: watch::Receiver<()>, subscribe
                 thread::yield_now();
                 yielded += began.elapsed();
             }
+            is_behind = changes.has_changed().unwrap_or(false);
         }
-        is_behind = changes.has_changed().unwrap_or(false);
     }
 }
 
 /// Tells the subscribers from one place on, and returns the place of the next slice.
-fn wake_slice(subscribers: &Subscribers, first: u64) -> Option<u64> {
+fn wake_slice(subscribers: &Subscribers, first: u64, count: usize) -> Option<u64> {
     let subscribers = subscribers.borrow();
     let mut waiting = subscribers.range(first..);
-    waiting.by_ref().take(SLICE).for_each(|(_, subscriber)| subscriber.ring());
+    waiting.by_ref().take(count).for_each(|(_, subscriber)| subscriber.ring());
     waiting.next().map(|(place, _)| *place)
 }
 

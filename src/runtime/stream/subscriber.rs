@@ -38,7 +38,8 @@ pub struct Subscriber {
     stall_limit: Duration,
     deliveries: Counter,
     dropped_viewers: Counter,
-    _membership: Membership,
+    /// `None` while the viewer does not read, so that commits wake no thread for its sake.
+    membership: Option<Membership>,
     /// A task of its own, because the actor's own timers are polled with every delivery.
     timer: Option<AbortOnDropHandle<()>>,
 }
@@ -48,7 +49,6 @@ impl Subscriber {
     pub fn spawn(reader: Reader, piece_bytes: usize, stall_limit: Duration, metrics: &Metrics) -> ViewerStream {
         let (mut ctx, doorbell) = (Context::<Self>::new(), Arc::<Doorbell>::default());
         ctx.add_stream(doorbell.clone().messages());
-        let membership = relay::join(reader.feed(), doorbell.clone());
         let (outbox, stream) = outbox::pair(piece_bytes, doorbell);
         ctx.run(Self {
             writer: SseWriter::new(outbox),
@@ -60,7 +60,7 @@ impl Subscriber {
             stall_limit,
             deliveries: metrics.deliveries.clone(),
             dropped_viewers: metrics.dropped_viewers.clone(),
-            _membership: membership,
+            membership: None,
             timer: None,
         });
         stream
@@ -76,8 +76,13 @@ impl Subscriber {
                 break;
             }
             if !self.writer.get_ref().has_room() {
-                return self.writer.get_ref().call_when_room();
+                if self.writer.get_ref().call_when_room() {
+                    self.membership = None;
+                }
+                return;
             }
+            // Before it reads, so that no commit falls in between.
+            self.membership.get_or_insert_with(|| relay::join(self.reader.feed(), self.writer.get_ref().doorbell()));
             match self.held.take().unwrap_or_else(|| self.reader.next()) {
                 Step::Frames { bytes, .. } if bytes.is_empty() => {}
                 Step::Frames { bytes, count } => {
