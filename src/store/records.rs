@@ -181,7 +181,7 @@ pub struct Append {
     /// May be empty.
     pub batches: Vec<Arc<Batch>>,
     /// Replaces the stored one. It has to be given whenever the fold's revision changes.
-    pub summary: Option<Summary>,
+    pub summary: Option<Box<Summary>>,
     pub receipts: Vec<Receipt>,
     pub deadline: Deadline,
     /// What else the events change, in the same transaction.

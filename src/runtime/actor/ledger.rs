@@ -81,6 +81,7 @@ struct Settled {
     fold: Arc<Fold>,
     outcomes: Vec<Result<Outcome, RuntimeError>>,
     successor: Option<Created>,
+    is_written: bool,
 }
 
 impl Ledger {
@@ -129,9 +130,13 @@ impl Ledger {
     /// Commits the group and answers it. While the store is away, an attempt's commands are handed back instead.
     pub async fn commit(&mut self, mut group: Vec<Submission>) -> Vec<Submission> {
         match self.settle(&mut group).await {
-            Ok(Settled { fold, outcomes, successor }) => {
+            Ok(Settled { fold, outcomes, successor, is_written }) => {
                 for (submission, outcome) in group.drain(..).zip(outcomes) {
                     submission.answer(outcome.map(|outcome| Committed { outcome, fold: fold.clone(), successor }));
+                }
+                // Second, because a thread that has begun to write to viewers would keep a caller's answer waiting.
+                if is_written {
+                    self.wake_viewers();
                 }
             }
             Err(error) => {
@@ -175,7 +180,7 @@ impl Ledger {
                 if is_current {
                     // Perhaps the limit refused it, and the owner makes room before the next try.
                     self.owners_other_bytes = None;
-                    return Ok(Settled { fold, outcomes: decision.outcomes, successor: None });
+                    return Ok(Settled { fold, outcomes: decision.outcomes, successor: None, is_written: false });
                 }
                 // No append will tell whether another node has moved on.
                 let known_end = fold.last_seq;
@@ -196,7 +201,8 @@ impl Ledger {
             };
             match appended {
                 Appended::Done | Appended::WithSuccessor(_) => {
-                    if appended.is_written() {
+                    let is_written = appended.is_written();
+                    if is_written {
                         self.observer.appended(&fold, &next, began.elapsed());
                         if folded {
                             (self.folded_bytes, self.unindexed) = (next.log_bytes, Answers::new());
@@ -208,7 +214,7 @@ impl Ledger {
                         fold = self.publish(next, &batches);
                     }
                     let successor = if let Appended::WithSuccessor(created) = appended { Some(created) } else { None };
-                    return Ok(Settled { fold, outcomes, successor });
+                    return Ok(Settled { fold, outcomes, successor, is_written });
                 }
                 Appended::Behind => {
                     // Without the lock, a flood on another node could win every time.
@@ -294,7 +300,7 @@ impl Ledger {
         let append = Append {
             id: self.id,
             after: before.last_seq,
-            summary: (fold_is_due && !batches.is_empty()).then(|| Summary::of(&fold, answers)),
+            summary: (fold_is_due && !batches.is_empty()).then(|| Box::new(Summary::of(&fold, answers))),
             batches,
             receipts,
             consequences,
@@ -332,7 +338,9 @@ impl Ledger {
     async fn load(&mut self, stored: &StoredMission) -> Result<Arc<Fold>, RuntimeError> {
         let StoredFold { fold, unindexed } = recovery::replay(&*self.log, stored).await?;
         (self.folded_bytes, self.unindexed) = (stored.sound_fold().unwrap_or(&fold).log_bytes, unindexed);
-        Ok(self.publish(fold, &[]))
+        let fold = self.publish(fold, &[]);
+        self.wake_viewers();
+        Ok(fold)
     }
 
     /// Reads what other nodes have appended, and shows it to this node's viewers.
@@ -343,6 +351,7 @@ impl Ledger {
                 let mut next = Fold::clone(&fold);
                 recovery::apply(&*self.log, &mut next, &batches, &mut self.unindexed.clone()).await?;
                 fold = self.publish(next, &batches);
+                self.wake_viewers();
             }
             if bytes_of(&batches) < CATCH_UP_BYTES {
                 return Ok(fold);
@@ -356,11 +365,14 @@ impl Ledger {
     fn publish(&mut self, fold: Fold, batches: &[Arc<Batch>]) -> Arc<Fold> {
         let fold = Arc::new(fold);
         self.feed.extend(batches, fold.last_seq, fold.is_finished());
-        self.throttle.wake_viewers(&self.feed, Instant::now());
         if self.fold.replace(fold.clone()).is_none_or(|before| before.revision != fold.revision) {
             self.view.send_replace(Some(fold.clone()));
         }
         fold
+    }
+
+    fn wake_viewers(&mut self) {
+        self.throttle.wake_viewers(&self.feed, Instant::now());
     }
 }
 

@@ -83,7 +83,7 @@ async fn rewrite(
     summary: Summary,
     deadline: Deadline,
 ) -> Result<(), StoreError> {
-    match log.append(Append { summary: Some(summary), deadline, ..Append::empty(id, after) }).await? {
+    match log.append(Append { summary: Some(Box::new(summary)), deadline, ..Append::empty(id, after) }).await? {
         Appended::Done => Ok(()),
         _ => Err(StoreError::Unavailable("another node has changed the mission".to_owned())),
     }

@@ -9,7 +9,10 @@ use crate::{
 };
 use chrono::{DateTime, Utc};
 use parking_lot::{Mutex, MutexGuard};
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 /// Only what is synced. Clones share it.
 #[derive(Clone, Default)]
@@ -22,7 +25,8 @@ pub struct Backlog {
     pub lease: Option<Lease>,
     /// The row of `log` that its events will be.
     pub events: Option<LogRow>,
-    pub receipts: HashMap<String, Receipt>,
+    /// In the order of their index.
+    pub receipts: BTreeMap<String, Receipt>,
 }
 
 #[derive(Clone)]
@@ -62,7 +66,7 @@ impl Backlogs {
 
 impl Backlog {
     pub fn new(key: i64) -> Self {
-        Self { key, lease: None, events: None, receipts: HashMap::new() }
+        Self { key, lease: None, events: None, receipts: BTreeMap::new() }
     }
 
     pub fn end(&self) -> Option<LogEnd> {

@@ -126,21 +126,24 @@ struct Head {
 }
 
 fn head(db: &Connection, journal: &Journal, append: &Append) -> Result<Option<Head>> {
-    let lease = |row: &Row| Ok::<_, rusqlite::Error>(row.get::<_, Option<i64>>(0)?.map(Lease));
-    if let Some((key, last_seq, known_lease)) = journal.head(append.id) {
-        let head = |lease| Head { key, last_seq, lease, is_finished: false };
-        if append.lease.is_none() || append.lease == known_lease {
-            return Ok(Some(head(known_lease)));
-        }
-        let mut statement = db.prepare_cached("SELECT lease FROM missions WHERE key = ?")?;
-        return statement.query_row([key], |row| lease(row).map(head)).optional();
+    let journaled = journal.head(append.id);
+    if let Some((key, last_seq, lease)) =
+        journaled.filter(|(.., lease)| append.lease.is_none() || append.lease == *lease)
+    {
+        return Ok(Some(Head { key, last_seq, lease, is_finished: false }));
     }
     let mut statement = db.prepare_cached(
         "SELECT lease, key, coalesce((SELECT max(last_seq) FROM log WHERE mission = key), 0), finished_at IS NOT NULL
          FROM missions WHERE id = ?",
     )?;
     let head = |row: &Row| {
-        Ok(Head { lease: lease(row)?, key: row.get(1)?, last_seq: unsigned(row, 2)?, is_finished: row.get(3)? })
+        let last_seq = journaled.map_or(unsigned(row, 2)?, |(_, last_seq, _)| last_seq);
+        Ok(Head {
+            lease: row.get::<_, Option<i64>>(0)?.map(Lease),
+            key: row.get(1)?,
+            last_seq,
+            is_finished: row.get(3)?,
+        })
     };
     statement.query_row([append.id], head).optional()
 }
@@ -148,7 +151,9 @@ fn head(db: &Connection, journal: &Journal, append: &Append) -> Result<Option<He
 fn extend_log(db: &Connection, key: i64, append: &Append) -> Result<()> {
     journal::bypass(db, key, &append.batches, &append.receipts)?;
     append.consequences.iter().try_for_each(|statement| statements::run(db, statement).map(drop))?;
-    if let Some(Summary { status, wants_runner, is_waiting, finished_at, log_bytes, fold, answers }) = &append.summary {
+    if let Some(Summary { status, wants_runner, is_waiting, finished_at, log_bytes, fold, answers }) =
+        append.summary.as_deref()
+    {
         let (finished_at, log_bytes) =
             (finished_at.map(|time| time.timestamp_millis()), log_bytes.map(u64::cast_signed));
         db.prepare_cached(

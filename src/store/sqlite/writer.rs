@@ -5,6 +5,7 @@ use crate::{
     event::MissionId,
     store::{Append, Appended, Pace, StoreError},
 };
+use futures::TryFutureExt;
 use rusqlite::{Connection, ErrorCode};
 use std::{
     collections::HashMap,
@@ -95,24 +96,23 @@ impl Writer {
         self.run_with_journal(None, move |db, _| statements(db)).await
     }
 
-    pub async fn append(&self, append: Append) -> Result<Appended, StoreError> {
+    pub fn append(&self, append: Append) -> impl Future<Output = Result<Appended, StoreError>> {
         self.run_with_journal(Some((append.id, append.lease.is_some())), move |db, journal| {
             updates::append(db, journal, &append)
         })
-        .await
     }
 
-    /// The same as [`Self::run`], for statements that touch one mission's log.
-    pub async fn run_with_journal<T: Send + 'static>(
+    /// The same as [`Self::run`], for statements that touch one mission's log. They are queued at once, so that the
+    /// future, of which there is one for each token, holds nothing but the reply.
+    pub fn run_with_journal<T: Send + 'static>(
         &self,
         mission: Option<Touched>,
         statements: impl Fn(&Connection, &mut Journal) -> rusqlite::Result<T> + Send + 'static,
-    ) -> Result<T, StoreError> {
+    ) -> impl Future<Output = Result<T, StoreError>> {
         let (reply, replied) = oneshot::channel();
-        self.queue
-            .send(Order::Write(Box::new(Write { mission, statements, output: None, reply })))
-            .map_err(|_| StoreError::closed())?;
-        replied.await.map_err(|_| StoreError::closed())?
+        // A closed queue drops the reply.
+        let _ = self.queue.send(Order::Write(Box::new(Write { mission, statements, output: None, reply })));
+        replied.unwrap_or_else(|_| Err(StoreError::closed()))
     }
 
     /// Succeeds if a write does. It does not wait for a lock that another process holds.

@@ -43,7 +43,7 @@ pub fn decided(fold: &Fold, command: Command) -> (Fold, Append) {
     );
     draft.decide(&command).unwrap();
     let (next, answers, batches) = draft.finish();
-    let summary = Some(Summary::of(&next, answers));
+    let summary = Some(Box::new(Summary::of(&next, answers)));
     (next, Append { batches, summary, ..Append::empty(fold.id(), fold.last_seq) })
 }
 
