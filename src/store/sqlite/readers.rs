@@ -3,30 +3,25 @@
 use crate::store::StoreError;
 use parking_lot::Mutex;
 use rusqlite::Connection;
-use std::{
-    io,
-    sync::{Arc, mpsc},
-    thread,
-};
+use std::{io, thread};
 use tokio::sync::oneshot;
 
 type Query = Box<dyn FnOnce(&Connection) + Send>;
 
 /// The queue needs no bound of its own: each caller waits for its reply.
 pub struct Readers {
-    queue: Mutex<Option<mpsc::Sender<Query>>>,
+    queue: Mutex<Option<flume::Sender<Query>>>,
     /// Each resolves when its thread has closed its connection.
     stopped: Mutex<Vec<oneshot::Receiver<()>>>,
 }
 
 impl Readers {
     pub fn start(connections: Vec<Connection>) -> io::Result<Self> {
-        let (queue, queries) = mpsc::channel::<Query>();
-        let queries = Arc::new(Mutex::new(queries));
+        let (queue, queries) = flume::unbounded::<Query>();
         let start = |db: Connection| {
             let (queries, (running, stopped)) = (queries.clone(), oneshot::channel());
             thread::Builder::new().name("sqlite-reader".to_owned()).spawn(move || {
-                std::iter::from_fn(|| queries.lock().recv().ok()).for_each(|query| query(&db));
+                queries.iter().for_each(|query| query(&db));
                 drop((db, running));
             })?;
             Ok(stopped)
