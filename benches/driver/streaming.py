@@ -40,11 +40,12 @@ def keyed(bench: Bench, name: str) -> Figures:
     """Each mission has one publisher and one viewer, so a delivery stands for an append."""
     figures: Figures = {}
     for size, missions, events in (("one", 1, 10_000), ("many", 200, 400)):
-        for kind, start in (("plain", {}), ("keyed", {"heartbeatSeconds": 30})):
+        for keys in (None, "rising", "random"):
+            kind, start = keys or "plain", {"heartbeatSeconds": 30} if keys else {}
             with fresh(bench, name) as server:
                 ids = [server.call("POST", "/api/mission/start", start)["missionId"] for _ in range(missions)]
                 before = server.written_bytes()
-                run = deliver(bench, server, ",".join(ids), events=bench.scaled(events), keyed=bool(start), seconds=60)
+                run = deliver(bench, server, ",".join(ids), events=bench.scaled(events), keys=keys, seconds=60)
                 disk = (server.written_bytes() - before) / (missions * bench.scaled(events))
                 figures |= prefixed(f"{size}.{kind}", {"cpu": run["server_cpu_us_per_delivery"], "disk": disk})
     return figures

@@ -56,9 +56,11 @@ def _in_both_formats(kind: str, label: str) -> list[Row]:
 def _with_and_without_key(size: str, label: str) -> list[Row]:
     return [
         Row(f"{size}.plain.cpu", f"{label}: CPU for a plain append, µs (baseline)"),
-        Row(f"{size}.keyed.cpu", "for a keyed one", Target("≤", 1.25, own=f"{size}.plain.cpu")),
+        Row(f"{size}.rising.cpu", "with a key like our clients'", Target("≤", 1.25, own=f"{size}.plain.cpu")),
+        Row(f"{size}.random.cpu", "with a random key", Target("≤", 1.25, own=f"{size}.plain.cpu")),
         Row(f"{size}.plain.disk", "bytes written for a plain append"),
-        Row(f"{size}.keyed.disk", "for a keyed one"),
+        Row(f"{size}.rising.disk", "with a key like our clients'"),
+        Row(f"{size}.random.disk", "with a random key"),
     ]
 
 

@@ -2,8 +2,8 @@
 
 import json
 import random
+import secrets
 import time
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection, HTTPException, HTTPResponse
@@ -27,6 +27,11 @@ def pauses() -> Iterator[float]:
         pause = min(pause * 2, 0.5)
 
 
+def new_key() -> str:
+    """Keys that rise with time cost the server less than random ones: they go to the end of its index."""
+    return f"{time.time_ns():016x}{secrets.token_hex(10)}"
+
+
 class Client:
     def __init__(self, url: str, token: str | None) -> None:
         self._route = Route(url)
@@ -35,7 +40,7 @@ class Client:
 
     def post(self, path: str, body: bytes, retry_seconds: float, is_cancelled: Callable[[], object]) -> Any:
         """Every try has the same idempotency key, so the request takes effect once."""
-        headers = {"Content-Type": "application/json", "Idempotency-Key": str(uuid.uuid4())}
+        headers = {"Content-Type": "application/json", "Idempotency-Key": new_key()}
         return self.exchange("POST", path, headers, lambda: body, read_json, retry_seconds, is_cancelled)
 
     def exchange(

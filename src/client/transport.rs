@@ -86,7 +86,8 @@ impl Transport {
         body: String,
         key: Option<String>,
     ) -> Result<T, ClientError> {
-        let (key, body) = (key.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()), Bytes::from(body));
+        // Keys that rise with time go to the end of the server's index.
+        let (key, body) = (key.unwrap_or_else(|| uuid::Uuid::now_v7().to_string()), Bytes::from(body));
         let request = || {
             self.request(Method::POST, path).header("Idempotency-Key", &key).header("Content-Type", "application/json")
         };

@@ -4,7 +4,7 @@ use crate::http::{Endpoint, Refusal};
 use crate::stamp::now_us;
 use crate::template::{EVENT_BYTES, TASK_PROGRESS, Template};
 use anyhow::{Context, Result};
-use clap::{Args, value_parser};
+use clap::{Args, ValueEnum, value_parser};
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 use tokio::task::{JoinHandle, JoinSet, spawn_blocking};
@@ -37,9 +37,9 @@ pub struct Plan {
     /// Events per second per channel on a fixed schedule; without it, flat out
     #[arg(long, value_parser = value_parser!(u32).range(1..))]
     pub rate: Option<u32>,
-    /// Send a random `Idempotency-Key` with each request
+    /// Send an `Idempotency-Key` of this kind with each request
     #[arg(long)]
-    pub keyed: bool,
+    pub keys: Option<Keys>,
     /// Time limit for each phase, such as connecting, publishing or waiting for deliveries
     #[arg(long, default_value_t = 20, value_parser = value_parser!(u64).range(1..=600))]
     pub seconds: u64,
@@ -101,9 +101,9 @@ async fn publish(plan: Plan, endpoint: Endpoint, channel: usize, lane: usize, st
         }
         let end = events.min(first + batch);
         let body = template.render(channel, first..end, sent_us);
-        let request = match plan.keyed {
-            true => endpoint.clone().with_header("Idempotency-Key", &random_key()).json_request(&body),
-            false => endpoint.json_request(&body),
+        let request = match plan.keys {
+            Some(keys) => endpoint.clone().with_header("Idempotency-Key", &keys.next()).json_request(&body),
+            None => endpoint.json_request(&body),
         };
         match connection.call(&request).await {
             Ok(_) => acknowledged += (end - first) as u64,
@@ -116,10 +116,24 @@ async fn publish(plan: Plan, endpoint: Endpoint, channel: usize, lane: usize, st
     Ok(Published { acknowledged, cut_short: false })
 }
 
-/// As long and as scattered as a UUID.
-fn random_key() -> String {
-    let random = RandomState::new();
-    format!("{:018x}{:018x}", random.hash_one(0), random.hash_one(1))
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Keys {
+    /// Beginning with the time, as those of the Python package and the command line do
+    Rising,
+    /// Scattered, like a version 4 UUID
+    Random,
+}
+
+impl Keys {
+    /// As long as a UUID.
+    fn next(self) -> String {
+        let random = RandomState::new();
+        let start = match self {
+            Self::Rising => now_us(),
+            Self::Random => random.hash_one(0),
+        };
+        format!("{start:016x}{:020x}", random.hash_one(1))
+    }
 }
 
 /// Returns the time that latency counts from. An event that is overdue because the server was
