@@ -15,6 +15,10 @@ const INTERVAL_PER_ATTEMPT: Duration = Duration::from_micros(40);
 const INTERVAL_PER_CALLER: Duration = Duration::from_micros(10);
 const FEW_MISSIONS: usize = 20;
 const MAX_INTERVAL: Duration = Duration::from_millis(12);
+/// A group of more appends saves no more, and reaches its viewers as one long burst.
+const FULL_GROUP: u32 = 240;
+/// What is gathered instead. The threads are busy enough by then that each step adds its own wait.
+const SHORTENED_GROUP: u32 = 160;
 /// A timer cannot keep a shorter one.
 const MIN_INTERVAL: Duration = Duration::from_micros(250);
 /// The missions are counted for this long at a time.
@@ -28,16 +32,18 @@ struct State {
     window_began: Instant,
     /// Each with whether its attempt writes.
     writing: HashMap<MissionId, bool>,
+    appends: u32,
     /// For the missions of the previous window.
     interval: Duration,
+    are_groups_full: bool,
     crowd: u32,
     committed_at: Instant,
 }
 
 impl Pace {
     pub fn new(now: Instant) -> Self {
-        let state =
-            State { window_began: now, writing: HashMap::new(), interval: Duration::ZERO, crowd: 0, committed_at: now };
+        let (writing, appends, interval, are_groups_full, crowd) = Default::default();
+        let state = State { window_began: now, writing, appends, interval, are_groups_full, crowd, committed_at: now };
         Self(Arc::new(Mutex::new(state)))
     }
 
@@ -47,10 +53,10 @@ impl Pace {
         (state.committed_at + state.interval).checked_duration_since(now).filter(|delay| *delay >= MIN_INTERVAL)
     }
 
-    /// How far apart the commits are being kept, if at all.
+    /// How far apart the commits are being kept for want of appends, if at all.
     pub fn interval(&self, now: Instant) -> Option<Duration> {
-        let State { interval, committed_at, .. } = *self.0.lock();
-        (interval >= MIN_INTERVAL && now < committed_at + 2 * interval).then_some(interval)
+        let State { interval, are_groups_full, committed_at, .. } = *self.0.lock();
+        (!are_groups_full && interval >= MIN_INTERVAL && now < committed_at + 2 * interval).then_some(interval)
     }
 
     /// How many missions are writing, or 0 if they are few.
@@ -69,12 +75,18 @@ impl Pace {
                 .writing
                 .values()
                 .map(|is_attempt| if *is_attempt { INTERVAL_PER_ATTEMPT } else { INTERVAL_PER_CALLER });
-            state.interval = if is_crowded { MAX_INTERVAL.min(shares.sum()) } else { Duration::ZERO };
+            let wanted = if is_crowded { MAX_INTERVAL.min(shares.sum()) } else { Duration::ZERO };
+            let between_appends = age / std::mem::take(&mut state.appends).max(1);
+            state.are_groups_full = between_appends.saturating_mul(FULL_GROUP) < wanted;
+            state.interval = if state.are_groups_full { between_appends * SHORTENED_GROUP } else { wanted };
             state.crowd = if is_crowded { state.writing.len() as u32 } else { 0 };
             state.window_began = now;
             state.writing.clear();
         }
-        state.writing.extend(missions);
+        for (id, is_attempt) in missions {
+            state.writing.insert(id, is_attempt);
+            state.appends += 1;
+        }
         state.committed_at = now;
     }
 }
@@ -83,25 +95,33 @@ impl Pace {
 mod tests {
     use super::*;
 
-    /// A pace after these missions have written without a break, and the time of its last commit.
-    fn after_load((missions, are_attempts): (usize, bool)) -> (Pace, Instant) {
+    /// A pace after these missions have taken turns to make so many appends a millisecond, and the time of its last commit.
+    fn after_load((missions, are_attempts, rate): (usize, bool, usize)) -> (Pace, Instant) {
         let (began, ids) = (Instant::now(), Vec::from_iter((0..missions).map(|_| (MissionId::random(), are_attempts))));
-        let pace = Pace::new(began);
-        (0..=150).for_each(|ms| pace.begin_commit(began + Duration::from_millis(ms), ids.clone()));
+        let (pace, mut turns) = (Pace::new(began), ids.into_iter().cycle());
+        (0..=150).for_each(|ms| pace.begin_commit(began + Duration::from_millis(ms), turns.by_ref().take(rate)));
         (pace, began + Duration::from_millis(150))
     }
 
     #[test]
     fn commits_are_spaced_by_the_missions_that_write_and_not_by_their_rate() {
-        let delays = [(1, false), (20, true), (100, false), (100, true), (5000, false)]
-            .map(after_load)
-            .map(|(pace, now)| pace.delay(now));
-        assert_eq!(delays, [None, None, Some(1), Some(4), Some(12)].map(|ms| ms.map(Duration::from_millis)));
+        let delays =
+            [(1, false, 1), (20, true, 20), (100, false, 50), (100, true, 4), (100, true, 50), (400, true, 16)]
+                .map(after_load)
+                .map(|(pace, now)| pace.delay(now));
+        assert_eq!(delays, [None, None, Some(1), Some(4), Some(4), Some(12)].map(|ms| ms.map(Duration::from_millis)));
+    }
+
+    #[test]
+    fn groups_that_fill_up_are_cut_short_and_no_thread_waits_for_more() {
+        let (pace, now) = after_load((1000, true, 40));
+        assert_eq!((pace.delay(now), pace.interval(now)), (Some(Duration::from_millis(4)), None));
     }
 
     #[test]
     fn after_a_pause_nothing_waits() {
-        let (pace, now) = after_load((5000, true));
+        let (pace, now) = after_load((400, true, 16));
+        assert_eq!(pace.interval(now), Some(MAX_INTERVAL));
         assert_eq!((pace.delay(now + MAX_INTERVAL), pace.interval(now + 2 * MAX_INTERVAL)), (None, None));
         pace.begin_commit(now + 2 * WINDOW, [(MissionId::random(), true)]);
         assert_eq!(pace.delay(now + 2 * WINDOW), None);
