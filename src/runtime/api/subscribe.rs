@@ -62,7 +62,7 @@ impl Runtime {
         mission.load().await?;
         let viewer = Viewer::join(
             mission.feed().clone(),
-            End { last_seq, finished, closed: false, evicted: last_seq },
+            End { last_seq, finished, evicted: last_seq, ..End::default() },
             admission,
         );
         if self.parts.store.cluster.is_some() {

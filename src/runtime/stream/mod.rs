@@ -7,6 +7,7 @@ mod doorbell;
 mod feed;
 mod lane;
 mod outbox;
+mod pressure;
 mod projection;
 mod reader;
 mod relay;

@@ -1,7 +1,11 @@
 //! Passes a mission's commits on to its subscribers on one thread, so that a commit costs one wake-up for each thread
 //! and not one for each viewer.
 
-use super::{doorbell::Doorbell, feed::Feed};
+use super::{
+    doorbell::Doorbell,
+    feed::Feed,
+    pressure::{Mark, Pressure},
+};
 use std::{
     cell::RefCell,
     collections::{BTreeMap, HashMap},
@@ -13,13 +17,8 @@ use std::{
 use tokio::sync::{Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-/// How many subscribers write before the thread looks at its other sockets. A request that arrives during a round,
-/// such as the next event or an abort, waits for these and not for every viewer.
-const SLICE: usize = 8;
-/// The slice while the writes are small and no commit is pressing, because looking costs two system calls.
-const CALM_SLICE: usize = 64;
-/// The most new events that still make for small writes.
-const CALM_EVENTS: u64 = 4;
+/// This many subscribers on one thread are told at once.
+const FEW_SUBSCRIBERS: usize = 8;
 /// How long one round may leave its core to other threads, so that a machine full of other work cannot drag it out.
 const MAX_YIELDED: Duration = Duration::from_millis(10);
 
@@ -75,32 +74,38 @@ impl Relay {
 
 /// Each subscriber takes all that is waiting when its turn comes, so the busier the mission, the larger the writes.
 async fn run_rounds(feed: Arc<Feed>, mut changes: watch::Receiver<()>, subscribers: Subscribers) {
-    let (mut is_behind, mut told_seq) = (false, 0);
+    let mark = || Mark { end: feed.end(), at: Instant::now() };
+    let (mut is_behind, mut began) = (false, mark());
     while changes.changed().await.is_ok() {
-        if subscribers.borrow().len() <= SLICE {
+        if subscribers.borrow().len() <= FEW_SUBSCRIBERS {
             feed.wake_direct_subscribers();
-            wake_slice(&subscribers, 0, SLICE);
+            wake_slice(&subscribers, 0, FEW_SUBSCRIBERS);
             continue;
         }
         // An ending, an abort above all, waits for no core.
         let _core = if is_behind { feed.unless_finished(FAN_OUT_CORES.acquire()).await } else { None };
         changes.mark_unchanged();
         feed.wake_direct_subscribers();
-        let last_seq = feed.end().last_seq;
-        let is_calm = !is_behind && last_seq <= told_seq + CALM_EVENTS;
-        (is_behind, told_seq) = (false, last_seq);
+        let last = std::mem::replace(&mut began, mark());
+        let mut pressure = Pressure::of_round(last, began, is_behind);
         let (mut next, mut yielded) = (Some(0), Duration::ZERO);
         while let Some(first) = next {
-            next = wake_slice(&subscribers, first, if is_calm && !is_behind { CALM_SLICE } else { SLICE });
+            next = wake_slice(&subscribers, first, pressure.slice());
             // The subscribers write now.
             tokio::task::yield_now().await;
             // A commit that is ready to run would otherwise wait for this thread's time slice to end.
             if yielded < MAX_YIELDED {
-                let began = Instant::now();
+                let yielding = Instant::now();
                 thread::yield_now();
-                yielded += began.elapsed();
+                yielded += yielding.elapsed();
             }
             is_behind = changes.has_changed().unwrap_or(false);
+            if is_behind {
+                pressure = if feed.is_finished() { Pressure::Calm } else { pressure.max(Pressure::Busy) };
+            }
+        }
+        if let Some(rest) = pressure.rest(began.at.elapsed()).filter(|_| is_behind) {
+            feed.unless_finished(tokio::time::sleep(rest)).await;
         }
     }
 }

@@ -14,6 +14,8 @@ const BATCH_BYTES: usize = 192;
 #[derive(Clone, Copy, Default)]
 pub struct End {
     pub last_seq: u64,
+    /// Counts those published since the mission was loaded, and wraps around.
+    pub commits: u32,
     pub finished: bool,
     /// The streams are to end where they are.
     pub closed: bool,
@@ -39,6 +41,7 @@ impl Tail {
     /// `batches` end at `last_seq`. They may be left out if nobody is watching.
     pub fn extend(&mut self, batches: &[Arc<Batch>], last_seq: u64, finished: bool) {
         let earlier_end = std::mem::replace(&mut self.end.last_seq, last_seq);
+        self.end.commits = self.end.commits.wrapping_add(1);
         self.end.finished = finished;
         let bytes = self.memory.bytes() + batches.iter().map(|batch| cost(batch)).sum::<usize>();
         if (batches.is_empty() && last_seq != earlier_end) || !self.memory.try_resize(bytes) {
