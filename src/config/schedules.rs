@@ -6,7 +6,7 @@ use crate::{
     event::kind,
     schedules::{Overlap, Schedule, Times},
 };
-use chrono_tz::Tz;
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
@@ -40,7 +40,7 @@ pub fn schedules(
         if schedules.iter().any(|other| other.name == *name.get_ref()) {
             return Err(wrong("schedules.name", &"another schedule has this name"));
         }
-        let zone = table.timezone.as_ref().map_or(Ok(Tz::UTC), |name| zone(source, name))?;
+        let zone = table.timezone.as_ref().map_or(Ok(TimeZone::UTC), |name| zone(source, name))?;
         let times =
             Times::new(cron.get_ref(), zone).map_err(|error| source.error(cron.span(), "schedules.cron", error))?;
         let agent = agent("schedules.agent", &table.agent)?;
@@ -52,9 +52,9 @@ pub fn schedules(
     Ok(schedules)
 }
 
-fn zone(source: &Source, name: &Spanned<String>) -> Result<Tz, ConfigError> {
-    let unknown = |_| source.error(name.span(), "schedules.timezone", "it must be an IANA name, such as Europe/Oslo");
-    name.get_ref().trim().parse().map_err(unknown)
+fn zone(source: &Source, name: &Spanned<String>) -> Result<TimeZone, ConfigError> {
+    let unknown = || source.error(name.span(), "schedules.timezone", "it must be an IANA name, such as Europe/Oslo");
+    TimeZone::get(name.get_ref().trim()).ok().filter(|zone| !zone.is_unknown()).ok_or_else(unknown)
 }
 
 /// Serializing would make a private table of a date.

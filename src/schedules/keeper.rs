@@ -64,7 +64,7 @@ impl Schedules {
             name: name.clone(),
             agent: agent.clone(),
             cron: times.expression.clone(),
-            timezone: times.zone.to_string(),
+            timezone: times.zone_name().to_owned(),
             next_at: times.next_after(Utc::now()).map(format_time),
         };
         Ok(self.0.borrow().iter().map(listed).collect())

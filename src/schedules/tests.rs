@@ -3,13 +3,14 @@
 use super::{Overlap, Schedule, Times};
 use crate::{AgentOptions, Json, MissionFilter, Runtime, WorkerOptions};
 use chrono::{DateTime, TimeDelta, Utc};
+use jiff::tz::TimeZone;
 
 fn at(time: &str) -> DateTime<Utc> {
     format!("2027-{time}:00Z").parse().unwrap()
 }
 
 fn in_oslo(cron: &str) -> Times {
-    Times::new(cron, "Europe/Oslo".parse().unwrap()).unwrap()
+    Times::new(cron, TimeZone::get("Europe/Oslo").unwrap()).unwrap()
 }
 
 /// Looks every ten minutes, as two nodes, and returns the times at which a mission appeared.
@@ -48,6 +49,16 @@ async fn an_hourly_schedule_keeps_its_pace_through_both_changes() {
     assert_eq!(fired, ["03-28T00:00", "03-28T01:00", "03-28T02:00"]);
     let fired = firings("0 * * * *", "10-30T23:30", "10-31T02:30").await;
     assert_eq!(fired, ["10-31T00:00", "10-31T01:00", "10-31T02:00"]);
+}
+
+/// A schedule whose stored description changes begins anew, and would miss what was due during an upgrade.
+#[test]
+fn a_zone_is_described_by_the_name_that_it_was_given() {
+    let described = |zone| Times::new("0  2 * * *", zone).unwrap().to_string();
+    assert_eq!(described(TimeZone::UTC), "0 2 * * * UTC");
+    for name in ["UTC", "Etc/UTC", "Europe/Oslo", "US/Pacific", "Asia/Calcutta"] {
+        assert_eq!(described(TimeZone::get(name).unwrap()), format!("0 2 * * * {name}"));
+    }
 }
 
 #[test]

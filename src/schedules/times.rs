@@ -2,16 +2,16 @@
 //!
 //! A fixed time that daylight saving skips is kept at the end of the gap, and one that it repeats is kept once.
 
-use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
-use chrono_tz::Tz;
+use chrono::{DateTime, TimeDelta, Utc};
 use croner::Cron;
+use jiff::{Timestamp, ZonedDateTime, tz::TimeZone};
 use std::{fmt, iter::successors};
 
 #[derive(Clone)]
 pub struct Times {
     cron: Cron,
     pub expression: String,
-    pub zone: Tz,
+    zone: TimeZone,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +19,7 @@ pub struct Times {
 pub struct InvalidCron(String);
 
 impl Times {
-    pub fn new(expression: &str, zone: Tz) -> Result<Self, InvalidCron> {
+    pub fn new(expression: &str, zone: TimeZone) -> Result<Self, InvalidCron> {
         let expression = expression.split_whitespace().collect::<Vec<_>>().join(" ");
         let cron = expression.parse::<Cron>().map_err(|error| InvalidCron(error.to_string()))?;
         let times = Self { cron, expression, zone };
@@ -27,11 +27,16 @@ impl Times {
         Ok(times)
     }
 
+    pub fn zone_name(&self) -> &str {
+        self.zone.iana_name().unwrap_or_default()
+    }
+
     pub fn next_after(&self, time: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        let next = |from: &DateTime<Tz>| self.cron.find_next_occurrence(from, false).ok();
-        let from = time.trunc_subsecs(0).with_timezone(&self.zone);
+        let next = |from: &ZonedDateTime| self.cron.find_next_occurrence(from, false).ok();
+        let from = Timestamp::from_second(time.timestamp()).ok()?.to_zoned_datetime(self.zone.clone());
+        let in_utc = |next: ZonedDateTime| DateTime::from_timestamp(next.timestamp().as_second(), 0);
         // From within a repeated hour, the next time on the clock may be one that has passed.
-        successors(next(&from), next).take(3600).map(|next| next.to_utc()).find(|next| *next > time)
+        successors(next(&from), next).take(3600).map_while(in_utc).find(|next| *next > time)
     }
 
     /// The last instant in `(after, now]`. It looks back from `now`, so a long outage costs no more than a short one.
@@ -46,6 +51,6 @@ impl Times {
 
 impl fmt::Display for Times {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} {}", self.expression, self.zone)
+        write!(out, "{} {}", self.expression, self.zone_name())
     }
 }
