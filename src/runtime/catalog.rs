@@ -9,13 +9,17 @@ use crate::{
     mission::{OnRestart, Protocol},
 };
 use parking_lot::RwLock;
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 pub struct RegisteredAgent {
     pub name: String,
     pub executor: Executor,
     pub options: AgentOptions,
-    params_schema: Option<Result<Schema, SchemaError>>,
+    /// Compiled for the first start, since the compiler's code alone takes megabytes of memory.
+    params_schema: OnceLock<Result<Schema, SchemaError>>,
 }
 
 /// Where an agent's attempts run.
@@ -34,23 +38,20 @@ impl RegisteredAgent {
     }
 
     pub fn checks_params(&self) -> bool {
-        self.params_schema.is_some() || self.local().is_some()
+        self.options.params_schema.is_some() || self.local().is_some()
     }
 
     /// It may block.
     pub fn check(&self, params: &Json) -> Result<(), InvalidParams> {
         // First, since an agent's own message is likely to be the clearer.
         self.local().map_or(Ok(()), |agent| agent.check(params))?;
-        match &self.params_schema {
-            Some(Ok(schema)) => schema.check(params).map_err(|misfit| {
+        let Some(schema) = &self.options.params_schema else { return Ok(()) };
+        match self.params_schema.get_or_init(|| Schema::compile(schema)) {
+            Ok(schema) => schema.check(params).map_err(|misfit| {
                 InvalidParams::new(format_args!("the params do not fit the agent's schema: {misfit}"))
-            })?,
-            Some(Err(unusable)) => {
-                return Err(InvalidParams::new(format_args!("the agent's `params_schema`: {unusable}")));
-            }
-            None => {}
+            }),
+            Err(unusable) => Err(InvalidParams::new(format_args!("the agent's `params_schema`: {unusable}"))),
         }
-        Ok(())
     }
 
     pub fn protocol(&self) -> Option<Protocol> {
@@ -83,11 +84,8 @@ impl Catalog {
     }
 
     pub fn register(&self, name: String, executor: Executor, options: AgentOptions) {
-        let params_schema = options.params_schema.as_ref().map(Schema::compile);
-        self.0
-            .write()
-            .agents
-            .insert(name.clone(), Arc::new(RegisteredAgent { name, executor, options, params_schema }));
+        let agent = RegisteredAgent { name: name.clone(), executor, options, params_schema: OnceLock::new() };
+        self.0.write().agents.insert(name, Arc::new(agent));
     }
 
     pub fn set_default_agent(&self, name: String) {
