@@ -4,15 +4,17 @@ use super::{
     connection::Connections,
     dispatch, openapi,
     reload::{LiveOptions, Reload},
+    router,
     routes::ROUTES,
     state::{ApiState, Services},
 };
 use crate::{Principal, Runtime, artifacts::Library, descriptors::Shares};
 use actix_web::{
     App, HttpServer,
-    dev::Extensions,
-    web::{self, ServiceConfig},
+    dev::{Extensions, ServiceRequest, ServiceResponse, fn_service},
+    web::{self, Payload, ServiceConfig},
 };
+use futures::FutureExt;
 use std::{
     any::Any,
     io,
@@ -64,9 +66,10 @@ impl Api {
     /// the next comment is written, and with `on_connect(api.on_connect())`. Keep `Compress` away from the streams.
     pub fn mount(&self, app: &mut ServiceConfig) {
         // The table is the only way to a handler, so no route can lack its checks.
-        for routes in ROUTES.chunk_by(|one, next| one.path == next.path) {
+        for routes in router::by_path() {
             let api = self.0.clone();
-            let serve = move |request, payload| dispatch::serve(api.clone(), routes, request, payload);
+            let serve =
+                move |request, payload: Payload| dispatch::serve(api.clone(), routes, request, payload.into_inner());
             app.service(web::resource(routes[0].path).to(serve));
         }
     }
@@ -84,8 +87,12 @@ impl Api {
         let (on_connect, stopping) = (self.on_connect(), runtime.clone());
         let app = move || {
             let api = self.0.clone();
-            let not_found = web::to(move |request, payload| dispatch::serve(api.clone(), &[], request, payload));
-            App::new().configure(|app| self.mount(app)).default_service(not_found)
+            App::new().default_service(fn_service(move |mut request: ServiceRequest| {
+                let routes = router::resolve(request.match_info_mut());
+                let (request, payload) = request.into_parts();
+                let response = Box::pin(dispatch::serve(api.clone(), routes, request.clone(), payload));
+                response.map(|response| Ok(ServiceResponse::new(request, response)))
+            }))
         };
         let server = HttpServer::new(app)
             .h1_allow_half_closed(false)

@@ -8,8 +8,9 @@ use crate::{
 };
 use actix_web::{
     HttpRequest,
+    dev::Payload,
     http::{StatusCode, header},
-    web::{self, Payload},
+    web,
 };
 use bytes::{Bytes, BytesMut};
 use futures::StreamExt;

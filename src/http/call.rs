@@ -14,10 +14,7 @@ use crate::{
     runtime::{RuntimeError, Thread},
     store::IdempotencyKey,
 };
-use actix_web::{
-    FromRequest, HttpRequest, HttpResponse,
-    web::{Path, Payload},
-};
+use actix_web::{FromRequest, HttpRequest, HttpResponse, dev::Payload, web::Path};
 use serde::Serialize;
 use std::{borrow::Cow, ops::RangeInclusive, sync::Arc, time::SystemTime};
 

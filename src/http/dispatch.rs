@@ -19,8 +19,8 @@ use crate::{
 use actix_web::{
     HttpRequest, HttpResponse, ResponseError,
     body::{self, BodySize, MessageBody, SizedStream},
+    dev::Payload,
     http::{ConnectionType, Method, StatusCode, Version, header},
-    web::Payload,
 };
 use std::sync::Arc;
 

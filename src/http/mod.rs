@@ -14,6 +14,7 @@ mod options;
 mod query;
 mod reload;
 mod route;
+mod router;
 mod routes;
 mod state;
 mod streaming;

@@ -51,7 +51,7 @@ macro_rules! routes {
     };
 }
 
-/// Paths are tried in this order, so the busiest comes first. Routes with one path stand together.
+/// A host's app tries the paths in this order, so the busiest comes first. Routes with one path stand together.
 pub static ROUTES: &[Route] = routes! {
     /// Log an outside agent's events, all or none
     POST "/api/mission/{id}/events", Emit, events::append, [Body(schema::<wire::Events>), IDEMPOTENCY_KEY] -> Json(schema::<Seqs>);
