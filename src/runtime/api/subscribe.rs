@@ -55,16 +55,11 @@ impl Runtime {
     /// It waits for no commit, so a stream opens while writes are held up.
     async fn join(&self, id: MissionId, start: StreamStart) -> Result<(Viewer, Cursor), RuntimeError> {
         let admission = self.admit_viewer()?;
-        let stored = self.stored(Action::Read, id).await?;
-        let (last_seq, finished) = (stored.last_seq, stored.sound_fold().is_some_and(|fold| fold.is_finished()));
-        drop(stored);
+        let known_end =
+            if self.is_current_in_memory(id, start)? { End::default() } else { self.stored_end(id).await? };
         let mission = self.parts.missions.open(id);
         mission.load().await?;
-        let viewer = Viewer::join(
-            mission.feed().clone(),
-            End { last_seq, finished, evicted: last_seq, ..End::default() },
-            admission,
-        );
+        let viewer = Viewer::join(mission.feed().clone(), known_end, admission);
         if self.parts.store.cluster.is_some() {
             // Until now this node had no reason to follow the mission.
             mission.refresh();
@@ -76,6 +71,22 @@ impl Runtime {
             StreamStart::After(cursor) => Ok((viewer, cursor)),
             StreamStart::Tail(events) => Ok((viewer, Cursor::after(last_seq.saturating_sub(events)))),
         }
+    }
+
+    async fn stored_end(&self, id: MissionId) -> Result<End, RuntimeError> {
+        let stored = self.stored(Action::Read, id).await?;
+        let (last_seq, finished) = (stored.last_seq, stored.sound_fold().is_some_and(|fold| fold.is_finished()));
+        Ok(End { last_seq, finished, evicted: last_seq, ..End::default() })
+    }
+
+    /// Whether the store has nothing to add: no other node writes, the cursor is one that the mission has published,
+    /// and only a finished mission can have been deleted.
+    fn is_current_in_memory(&self, id: MissionId, start: StreamStart) -> Result<bool, RuntimeError> {
+        let (StreamStart::After(cursor), None) = (start, &self.parts.store.cluster) else { return Ok(false) };
+        let Some(mission) = self.parts.missions.in_use(id) else { return Ok(false) };
+        let Some(fold) = mission.committed().filter(|fold| !fold.is_finished()) else { return Ok(false) };
+        self.authorize(Action::Read, fold.identity.target())?;
+        Ok(cursor.reach() <= mission.feed().end().last_seq)
     }
 }
 
