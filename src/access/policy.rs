@@ -115,8 +115,10 @@ pub fn authorize(principal: &Principal, action: Action, target: Target) -> Resul
         }
         (Principal::Share(_), ..) => Err(Denied::Share),
 
-        (Principal::Attempt { mission_id, .. }, ..) => { if attempt_may(*mission_id, action, target) { Ok(()) } else { Err(Denied::Attempt) } }
- (Principal::User(_), ..) if !action.is_open_to_users() => Err(Denied::User),
+        (Principal::Attempt { mission_id, .. }, ..) if attempt_may(*mission_id, action, target) => Ok(()),
+        (Principal::Attempt { .. }, ..) => Err(Denied::Attempt),
+
+        (Principal::User(_), ..) if !action.is_open_to_users() => Err(Denied::User),
         (Principal::User(user), _, Target::Mission { owner, .. }) if owner != Some(user) => Err(Denied::Hidden),
         (Principal::User(_), _, Target::Agent { is_for_users: false }) => Err(Denied::Hidden),
         (Principal::User(_), ..) => Ok(()),
@@ -127,18 +129,18 @@ pub fn authorize(principal: &Principal, action: Action, target: Target) -> Resul
         (Principal::Token(_, held), ..) if *held < action.least_role() => {
             Err(Denied::Role { needed: action.least_role(), held: *held })
         }
-        (Principal::Token(name, Role::Agent), Action::Abort | Action::Answer | Action::Retry, Target::Mission { started_by, owner, .. })
-            // A user may happen to have a token's name.
-            if started_by != Some(name) || owner.is_some() =>
-        {
-            Err(Denied::NotStarter)
-        }
+        // A user may happen to have a token's name.
+        (
+            Principal::Token(name, Role::Agent),
+            Action::Abort | Action::Answer | Action::Retry,
+            Target::Mission { started_by, owner, .. },
+        ) if started_by != Some(name) || owner.is_some() => Err(Denied::NotStarter),
         // Whoever may send an outside agent's events may store its files too.
- (Principal::Token(name, Role::Agent), Action::Produce, Target::Mission { started_by, owner, is_managed: true, .. })
-            if started_by != Some(name) || owner.is_some() =>
-        {
-            Err(Denied::NotStarter)
-        }
+        (
+            Principal::Token(name, Role::Agent),
+            Action::Produce,
+            Target::Mission { started_by, owner, is_managed: true, .. },
+        ) if started_by != Some(name) || owner.is_some() => Err(Denied::NotStarter),
         (Principal::Token(..), ..) => Ok(()),
     }
 }

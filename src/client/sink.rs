@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     EmitError, Event, Limits, MissionId, NewEvent, Status,
-    event::{Fields, kind},
+    event::{Fields, NewEvents, kind},
     runtime::EventSink,
 };
 use async_trait::async_trait;
@@ -75,7 +75,7 @@ impl EventSink for RemoteSink {
         self.state.borrow().max_event_bytes
     }
 
-    async fn send(&self, events: Vec<NewEvent>) -> Result<(), EmitError> {
+    async fn send(self: Arc<Self>, events: NewEvents) -> Result<(), EmitError> {
         let bytes: usize = events.iter().map(|event| event.size() + EVENT_OVERHEAD_BYTES).sum();
         let room = self
             .room
@@ -84,7 +84,7 @@ impl EventSink for RemoteSink {
             .await
             .map_err(|_| EmitError::Stopped)?;
         self.state.borrow().over.clone().map_or(Ok(()), Err)?;
-        self.queue.send(Queued::Events(events, room)).map_err(|_| EmitError::Stopped)
+        self.queue.send(Queued::Events(events.into_vec(), room)).map_err(|_| EmitError::Stopped)
     }
 
     async fn flush(&self) -> Result<(), EmitError> {

@@ -9,6 +9,10 @@ use super::{
     translate::json::typed,
 };
 use crate::event::{JsonStr, ObjectWriter, Record, ag_ui};
+use smallvec::SmallVec;
+
+/// Of one event's frames.
+type Payloads = SmallVec<[String; 2]>;
 
 #[derive(Default)]
 pub struct AgUi {
@@ -22,7 +26,7 @@ pub struct AgUi {
 
 impl Projector for AgUi {
     fn project(&mut self, record: Record, out: &mut Frames) {
-        let mut frames = Vec::new();
+        let mut frames = Payloads::new();
         for event in self.run.read(record) {
             self.write(&event, record, &mut frames);
         }
@@ -36,7 +40,7 @@ impl Projector for AgUi {
 }
 
 impl AgUi {
-    fn write(&mut self, WithMeta { event, meta }: &WithMeta, record: Record, frames: &mut Vec<String>) {
+    fn write(&mut self, WithMeta { event, meta }: &WithMeta, record: Record, frames: &mut Payloads) {
         use {Channel::*, RunEvent::*};
         let frame = |kind| Frame::new(kind, meta);
         let written = match event {

@@ -68,7 +68,7 @@ fn log_of_mission(spec: &MissionSpec, events: &str, status: &str) -> Vec<Arc<Bat
         )
         .unwrap(),
     );
-    log.finish()
+    log.finish().into_vec()
 }
 
 /// Each frame's id and payload.

@@ -5,6 +5,7 @@ use super::{
     record::{SEQ_KEY, TIMESTAMP_KEY, TYPE_KEY},
 };
 use chrono::{DateTime, Utc};
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// Consecutive events of one mission as JSON Lines: those of one commit, or of several that changed nothing else.
@@ -15,6 +16,9 @@ pub struct Batch {
     logged_at: DateTime<Utc>,
     lines: String,
 }
+
+/// Those of one commit or one write. Most have one, which needs no allocation.
+pub type Batches = SmallVec<[Arc<Batch>; 2]>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the stored events {first_seq} to {last_seq} are damaged")]
@@ -80,14 +84,14 @@ pub struct BatchWriter {
     now: DateTime<Utc>,
     now_text: String,
     last_seq: u64,
-    batches: Vec<Batch>,
+    batches: SmallVec<[Batch; 1]>,
 }
 
 impl BatchWriter {
     pub fn after(last_seq: u64, now: DateTime<Utc>) -> Self {
         // Stores keep milliseconds.
         let now = DateTime::from_timestamp_millis(now.timestamp_millis()).unwrap_or(now);
-        Self { now, now_text: format_time(now), last_seq, batches: Vec::new() }
+        Self { now, now_text: format_time(now), last_seq, batches: SmallVec::new() }
     }
 
     pub fn now(&self) -> DateTime<Utc> {
@@ -110,7 +114,7 @@ impl BatchWriter {
         Record { seq, line: &batch.lines[start..batch.lines.len() - 1] }
     }
 
-    pub fn finish(self) -> Vec<Arc<Batch>> {
+    pub fn finish(self) -> Batches {
         self.batches.into_iter().map(Arc::new).collect()
     }
 }
@@ -120,7 +124,7 @@ mod tests {
     use super::*;
     use crate::event::ingest;
 
-    fn written(body: &str) -> Vec<Arc<Batch>> {
+    fn written(body: &str) -> Batches {
         let mut writer = BatchWriter::after(6, DateTime::UNIX_EPOCH);
         for event in ingest::events(body.as_bytes()).unwrap() {
             writer.push(&event);

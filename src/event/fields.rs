@@ -9,6 +9,7 @@ use serde::{
     },
 };
 use serde_json::value::RawValue;
+use smallvec::SmallVec;
 use std::{borrow::Cow, fmt, ops::Range};
 
 /// The fields of an object, in order, each value as JSON text. In keys and strings, a lone surrogate reads as U+FFFD.
@@ -18,7 +19,7 @@ pub struct Fields<'a> {
     /// The keys that have escapes, decoded. Their offsets count on from the end of `json`.
     decoded_keys: String,
     /// Offsets, and narrow ones, so that an object of many tiny fields takes no great multiple of its text.
-    fields: Vec<(Range<u32>, Range<u32>)>,
+    fields: SmallVec<[(Range<u32>, Range<u32>); 6]>,
 }
 
 impl<'a> Fields<'a> {
@@ -76,9 +77,9 @@ impl<'a> Fields<'a> {
 
     /// Starts a new object with all of these fields but the named ones.
     pub fn without(&self, keys: &[&str]) -> ObjectWriter {
-        self.iter()
-            .filter(|(key, _)| !keys.contains(key))
-            .fold(ObjectWriter::new(), |out, (key, value)| out.raw(key, value))
+        let kept = || self.iter().filter(|(key, _)| !keys.contains(key));
+        let bytes: usize = kept().map(|(key, value)| key.len() + value.len() + r#""":,"#.len()).sum();
+        kept().fold(ObjectWriter::with_capacity(bytes + 1), |out, (key, value)| out.raw(key, value))
     }
 
     fn key(&self, range: &Range<u32>) -> &str {
@@ -134,7 +135,11 @@ pub struct ObjectWriter(Vec<u8>);
 
 impl ObjectWriter {
     pub fn new() -> Self {
-        let mut text = Vec::with_capacity(128);
+        Self::with_capacity(128)
+    }
+
+    fn with_capacity(bytes: usize) -> Self {
+        let mut text = Vec::with_capacity(bytes);
         text.push(b'{');
         Self(text)
     }

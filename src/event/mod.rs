@@ -19,14 +19,14 @@ mod repair;
 pub(crate) mod scan;
 mod string;
 
-pub(crate) use batch::{Batch, BatchWriter, CorruptBatch};
+pub(crate) use batch::{Batch, BatchWriter, Batches, CorruptBatch};
 pub(crate) use fields::{Fields, ObjectWriter};
 pub use id::MissionId;
 pub use json::Json;
 pub(crate) use json::{MAX_DEPTH, TooDeep};
 pub(crate) use message::ChatMessage;
-pub(crate) use new_event::ReplyKind;
 pub use new_event::{InvalidEvent, NewEvent};
+pub(crate) use new_event::{NewEvents, ReplyKind};
 pub(crate) use outline::Remains;
 pub use parser::{EventParser, ParsedEvent};
 pub use record::Event;

@@ -1,6 +1,8 @@
 use super::{Fields, Json, MAX_DEPTH, TooDeep, ag_ui, format_time, json::compact, kind};
 use chrono::{DateTime, Datelike, Utc};
+use compact_str::CompactString;
 use serde::Serialize;
+use smallvec::SmallVec;
 use std::borrow::Cow;
 
 /// Phase names and input ids are kept in memory for as long as their mission is.
@@ -76,12 +78,15 @@ impl ReadOptions {
     pub const STRICT: Self = Self { is_flat: ag_ui::is_type, ignores_bad_time: false, reply: None };
 }
 
+/// Events that are logged together. A token is one, and needs no allocation.
+pub(crate) type NewEvents = SmallVec<[NewEvent; 1]>;
+
 /// An event on its way to a mission's log. Whatever exists has passed the checks of its type.
 ///
 /// [`EventParser`](crate::EventParser) makes them of JSON text.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NewEvent {
-    kind: Box<str>,
+    kind: CompactString,
     data: Json,
     timestamp: Option<DateTime<Utc>>,
     /// The sender's own fields beside `type` and `data`.
@@ -203,7 +208,7 @@ impl NewEvent {
 
     /// Writes the envelope up to the end of `data`. [`super::Record`] relies on this order.
     pub(super) fn write_head(&self, out: &mut String) {
-        out.extend([r#"{"type":""#, &self.kind, r#"","#]);
+        out.extend([r#"{"type":""#, self.kind(), r#"","#]);
         if let Some(extras) = self.extras.as_ref().map(Json::as_str) {
             out.extend([&extras[1..extras.len() - 1], ","]);
         }

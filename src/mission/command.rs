@@ -1,5 +1,5 @@
 use super::{Assignee, Status, WorkerId};
-use crate::event::{Fields, Json, NewEvent, ag_ui, kind};
+use crate::event::{Fields, Json, NewEvents, ag_ui, kind};
 use serde::{Deserialize, Serialize};
 
 /// Everything that can be asked of a mission.
@@ -8,7 +8,7 @@ pub enum Command {
     /// Changes nothing. Its reply shows everything that was committed before it.
     Read,
     Emit {
-        events: Vec<NewEvent>,
+        events: NewEvents,
         source: Source,
     },
     Abort {

@@ -4,9 +4,9 @@ use super::{
     Answers, Assignee, Command, Failure, FailureCause, Fold, OnRestart, Outcome, PausedReason, Refusal, Seqs, Source,
     Status, ending::Verdict,
 };
-use crate::event::{Batch, BatchWriter, Fields, Json, NewEvent, ObjectWriter, kind};
+use crate::event::{BatchWriter, Batches, Fields, Json, NewEvent, ObjectWriter, kind};
 use chrono::{DateTime, Utc};
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
 /// An agent that may be what brings the server down is not started for ever.
 const MAX_RESTARTS_WITHOUT_CHECKPOINT: u32 = 3;
@@ -47,7 +47,7 @@ impl Draft {
     }
 
     /// The mission and its answers as they will be once the batches are committed.
-    pub fn finish(self) -> (Fold, Answers, Vec<Arc<Batch>>) {
+    pub fn finish(self) -> (Fold, Answers, Batches) {
         (self.fold, self.answers, self.log.finish())
     }
 

@@ -1,8 +1,7 @@
 use super::*;
-use crate::event::{Batch, BatchWriter, Json, Record, ingest};
+use crate::event::{BatchWriter, Batches, Json, Record, ingest};
 use chrono::{DateTime, TimeDelta};
 use serde_json::{Value, json};
-use std::sync::Arc;
 
 const LIMITS: SizeLimits = SizeLimits { event_bytes: 1000, mission_bytes: 20_000, user_bytes: u64::MAX };
 
@@ -10,7 +9,7 @@ const LIMITS: SizeLimits = SizeLimits { event_bytes: 1000, mission_bytes: 20_000
 struct Mission {
     fold: Fold,
     answers: Answers,
-    log: Vec<Arc<Batch>>,
+    log: Batches,
 }
 
 impl Mission {
@@ -46,7 +45,7 @@ impl Mission {
 
     fn emit(&mut self, body: &str) -> Result<Outcome, Refusal> {
         let source = source_of(&self.fold, self.fold.attempt);
-        self.decide(Command::Emit { events: ingest::events(body.as_bytes()).unwrap(), source })
+        self.decide(Command::Emit { events: ingest::events(body.as_bytes()).unwrap().into(), source })
     }
 
     fn begin(&mut self, resume_on_restart: bool) -> Outcome {
@@ -291,7 +290,7 @@ fn random_command(random: &mut fastrand::Rng, fold: &Fold) -> Command {
         25..29 => Command::NoteSilence,
         choice => {
             let body = &bodies[if choice == 29 { 6 } else { random.usize(..6) }];
-            Command::Emit { events: ingest::events(body.as_bytes()).unwrap(), source: source_of(fold, attempt) }
+            Command::Emit { events: ingest::events(body.as_bytes()).unwrap().into(), source: source_of(fold, attempt) }
         }
     }
 }

@@ -2,9 +2,9 @@
 //! proportion to the missions that are writing. After a pause, or with few missions, nothing waits.
 
 use crate::event::MissionId;
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use std::{
-    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };

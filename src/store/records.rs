@@ -3,7 +3,7 @@
 use super::{Statement, ThreadUpdate, statement::statement};
 use crate::{
     access::{Owner, Target},
-    event::{Batch, MissionId},
+    event::{Batch, Batches, MissionId},
     mission::{Answers, Fold, Seqs, Status, StoredFold},
 };
 use chrono::{DateTime, Utc};
@@ -179,7 +179,7 @@ pub struct Append {
     /// The `seq` that the log has to end with.
     pub after: u64,
     /// May be empty.
-    pub batches: Vec<Arc<Batch>>,
+    pub batches: Batches,
     /// Replaces the stored one. It has to be given whenever the fold's revision changes.
     pub summary: Option<Box<Summary>>,
     pub receipts: Vec<Receipt>,

@@ -4,14 +4,17 @@ use super::{session::AttemptRoutes, spool::Spool};
 use crate::{
     Cancellation, EmitError, Event, NewEvent, StopCause,
     client::{ClientError, UploadCause},
-    event::Fields,
+    event::{Fields, NewEvents},
     runtime::EventSink,
 };
 use async_trait::async_trait;
 use chrono::{SubsecRound, Utc};
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 use tokio::sync::{Mutex, SetOnce, watch};
@@ -154,7 +157,7 @@ impl EventSink for SpoolingSink {
         self.event_bytes
     }
 
-    async fn send(&self, mut events: Vec<NewEvent>) -> Result<(), EmitError> {
+    async fn send(self: Arc<Self>, mut events: NewEvents) -> Result<(), EmitError> {
         // Whatever the command makes of being stopped is not an outcome.
         if self.cancellation.is_cancelled() {
             events.retain(|event| !event.is_ending());

@@ -1,8 +1,8 @@
 //! The questions of a command that has no stdin, and so can get no answer.
 
 use crate::{
-    EmitError, Event, EventEmitter, NewEvent,
-    event::{Fields, kind},
+    EmitError, Event, EventEmitter,
+    event::{Fields, NewEvents, kind},
     payload::{IntoEvent, Log},
     runtime::EventSink,
 };
@@ -23,13 +23,13 @@ impl EventSink for WithoutQuestions {
         self.0.max_event_bytes()
     }
 
-    async fn send(&self, mut events: Vec<NewEvent>) -> Result<(), EmitError> {
+    async fn send(self: Arc<Self>, mut events: NewEvents) -> Result<(), EmitError> {
         for question in events.iter_mut().filter(|event| event.kind() == kind::INPUT_REQUESTED) {
             let id: String = Fields::of(question.data().as_str()).get("inputId").unwrap_or_default();
             let message = format!("The question `{id:.100}` is not asked: with stdin = \"none\" no answer can arrive");
             *question = Log::new("warn", message).into_event()?;
         }
-        self.0.emit_all(events).await
+        self.0.emit_all(events.into_vec()).await
     }
 
     async fn flush(&self) -> Result<(), EmitError> {

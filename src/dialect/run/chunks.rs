@@ -67,7 +67,7 @@ struct Chunk<'a, 'r> {
 impl Chunks {
     /// `None` for a chunk whose fields do not fit its type.
     pub fn decode<'a>(&mut self, record: Record<'a>, ids: &MessageIds, calls: &PendingCalls) -> Option<Events<'a>> {
-        let chunk = &mut Chunk { fields: record.fields(), new_id: &|| ids.at(record.seq), out: Vec::new() };
+        let chunk = &mut Chunk { fields: record.fields(), new_id: &|| ids.at(record.seq), out: Events::new() };
         let kind = chunk.fields.string("type")?;
         let custom = RunEvent::Custom { name: kind.clone(), value: record.data().into() };
         match &*kind.decode() {

@@ -4,6 +4,7 @@
 
 use super::id::{MessageId, StepName, SubagentId, ToolCallId};
 use crate::event::{JsonStr, Record};
+use smallvec::SmallVec;
 use std::borrow::Cow;
 
 #[derive(Clone, Debug)]
@@ -215,7 +216,7 @@ pub struct WithMeta<'a> {
 }
 
 /// The events that one record stands for.
-pub type Events<'a> = Vec<WithMeta<'a>>;
+pub type Events<'a> = SmallVec<[WithMeta<'a>; 1]>;
 
 impl<'a> RunEvent<'a> {
     /// Any record, carried whole.

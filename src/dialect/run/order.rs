@@ -30,7 +30,7 @@ pub struct Run {
 impl Run {
     /// The events that the log's next record stands for, behind any that close what it leaves open.
     pub fn read<'a>(&mut self, record: Record<'a>) -> Events<'a> {
-        let mut out = Vec::with_capacity(1);
+        let mut out = Events::new();
         let decoded = self.decoder.decode(record, &self.calls);
         if decoded.and_then(|decoded| self.place(decoded, record, &mut out)).is_none() {
             out.push(RunEvent::custom(record).bare());

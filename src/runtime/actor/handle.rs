@@ -10,7 +10,7 @@ use crate::{
 use actix::{Message, Recipient};
 use std::{sync::Arc, time::Duration};
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch},
+    sync::{Semaphore, oneshot, watch},
     time::{Instant, timeout_at},
 };
 
@@ -83,7 +83,29 @@ pub struct Committed {
 
 pub type Answered = Result<Committed, RuntimeError>;
 
-type Reply = Box<dyn FnOnce(Answered) + Send + Sync>;
+/// Sends requests without waiting for their commits, and so hears only of those that fail.
+pub trait Teller: Send + Sync {
+    /// It is called on the actor's thread, so it must not wait.
+    fn note_refusal(&self, error: RuntimeError);
+}
+
+enum Reply {
+    Asker(oneshot::Sender<Answered>),
+    Teller(Arc<dyn Teller>),
+    Nobody,
+}
+
+/// Keeps a mission's actor in memory, and takes up some of its queue.
+struct Place {
+    mission: Arc<MissionHandle>,
+    bytes: usize,
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.mission.room.add_permits(self.bytes);
+    }
+}
 
 /// A request in the mailbox. Its reply rides inside, because dropping the future of `Addr::send` would cancel it.
 #[derive(Message)]
@@ -92,14 +114,16 @@ pub(super) struct Submission {
     pub request: Request,
     reply: Reply,
     deadline: Option<Instant>,
-    _room: Option<OwnedSemaphorePermit>,
-    /// Keeps the actor in memory.
-    _mission: Arc<MissionHandle>,
+    _place: Place,
 }
 
 impl Submission {
     pub fn answer(self, answer: Answered) {
-        (self.reply)(answer);
+        match (self.reply, answer) {
+            (Reply::Asker(asker), answer) => drop(asker.send(answer)),
+            (Reply::Teller(teller), Err(error)) => teller.note_refusal(error),
+            (Reply::Teller(_) | Reply::Nobody, _) => {}
+        }
     }
 
     pub fn is_overdue(&self) -> bool {
@@ -111,7 +135,7 @@ pub struct MissionHandle {
     address: Recipient<Submission>,
     feed: Arc<Feed>,
     view: watch::Receiver<Option<Arc<Fold>>>,
-    room: Arc<Semaphore>,
+    room: Semaphore,
 }
 
 impl MissionHandle {
@@ -120,7 +144,7 @@ impl MissionHandle {
         feed: Arc<Feed>,
         view: watch::Receiver<Option<Arc<Fold>>>,
     ) -> Self {
-        Self { address, feed, view, room: Arc::new(Semaphore::new(QUEUE_BYTES)) }
+        Self { address, feed, view, room: Semaphore::new(QUEUE_BYTES) }
     }
 
     pub fn feed(&self) -> &Arc<Feed> {
@@ -132,7 +156,7 @@ impl MissionHandle {
         let (request, (reply, replied)) = (request.into(), oneshot::channel());
         let deadline = request.lease.is_none().then(|| Instant::now() + REQUEST_TIMEOUT);
         let exchange = async {
-            self.enqueue(request, deadline, move |answer| drop(reply.send(answer))).await;
+            self.enqueue(request, deadline, Reply::Asker(reply)).await;
             replied.await.ok()
         };
         let answer = match deadline {
@@ -142,14 +166,14 @@ impl MissionHandle {
         answer.unwrap_or(Err(RuntimeError::Unresponsive))
     }
 
-    /// Sends a request, waiting only for room. `reply` is called after the commit, or never if the actor dies.
-    pub async fn tell(self: &Arc<Self>, request: Request, reply: impl FnOnce(Answered) + Send + Sync + 'static) {
-        self.enqueue(request, None, reply).await;
+    /// Sends a request, waiting only for room. If the actor dies, `teller` hears nothing.
+    pub async fn tell(self: &Arc<Self>, request: Request, teller: Arc<dyn Teller>) {
+        self.enqueue(request, None, Reply::Teller(teller)).await;
     }
 
     /// Has the actor read what other nodes have appended.
     pub fn refresh(self: &Arc<Self>) {
-        self.send(Command::Read.into(), Some(Instant::now() + REQUEST_TIMEOUT), None, Box::new(drop));
+        self.send(Command::Read.into(), Some(Instant::now() + REQUEST_TIMEOUT), 0, Reply::Nobody);
     }
 
     /// Waits until the mission is in memory, but not for any commit that is under way.
@@ -178,32 +202,21 @@ impl MissionHandle {
         result
     }
 
-    async fn enqueue(
-        self: &Arc<Self>,
-        request: Request,
-        deadline: Option<Instant>,
-        reply: impl FnOnce(Answered) + Send + Sync + 'static,
-    ) {
-        let room = match &request.command {
-            Command::Emit { events, .. } => self.room.clone().acquire_many_owned(cost(events)).await.ok(),
-            _ => None,
-        };
-        self.send(request, deadline, room, Box::new(reply));
+    async fn enqueue(self: &Arc<Self>, request: Request, deadline: Option<Instant>, reply: Reply) {
+        let bytes = if let Command::Emit { events, .. } = &request.command { cost(events) } else { 0 };
+        if bytes > 0 {
+            self.room.acquire_many(bytes as u32).await.expect("the semaphore is never closed").forget();
+        }
+        self.send(request, deadline, bytes, reply);
     }
 
-    fn send(
-        self: &Arc<Self>,
-        request: Request,
-        deadline: Option<Instant>,
-        room: Option<OwnedSemaphorePermit>,
-        reply: Reply,
-    ) {
-        self.address.do_send(Submission { request, reply, deadline, _room: room, _mission: self.clone() });
+    fn send(self: &Arc<Self>, request: Request, deadline: Option<Instant>, bytes: usize, reply: Reply) {
+        self.address.do_send(Submission { request, reply, deadline, _place: Place { mission: self.clone(), bytes } });
     }
 }
 
 /// A body that is larger than the whole queue waits until it is alone.
-fn cost(events: &[NewEvent]) -> u32 {
+fn cost(events: &[NewEvent]) -> usize {
     let bytes: usize = events.iter().map(|event| event.size() + EVENT_OVERHEAD_BYTES).sum();
-    bytes.clamp(EVENT_OVERHEAD_BYTES, QUEUE_BYTES) as u32
+    bytes.clamp(EVENT_OVERHEAD_BYTES, QUEUE_BYTES)
 }

@@ -17,6 +17,7 @@ use crate::{
     store::{Append, Appended, Created, Deadline, Log, LogLock, Receipt, StoreError, StoredMission, Summary},
 };
 use chrono::Utc;
+use smallvec::SmallVec;
 use std::{
     collections::HashMap,
     sync::Arc,
@@ -63,11 +64,14 @@ struct Lookups {
     answers: Answers,
 }
 
+/// One for each command of a group.
+type Outcomes = SmallVec<[Result<Outcome, RuntimeError>; 1]>;
+
 /// What a group of commands comes to, before it is committed.
 struct Decision {
     fold: Fold,
     append: Append,
-    outcomes: Vec<Result<Outcome, RuntimeError>>,
+    outcomes: Outcomes,
 }
 
 impl Decision {
@@ -79,7 +83,7 @@ impl Decision {
 /// What it came to in the end.
 struct Settled {
     fold: Arc<Fold>,
-    outcomes: Vec<Result<Outcome, RuntimeError>>,
+    outcomes: Outcomes,
     successor: Option<Created>,
     is_written: bool,
 }

@@ -9,5 +9,5 @@ mod recovery;
 mod residents;
 
 pub use directory::Directory;
-pub use handle::{Answered, MissionHandle, REQUEST_TIMEOUT, Request};
+pub use handle::{Answered, MissionHandle, REQUEST_TIMEOUT, Request, Teller};
 pub use observer::{CommitHook, CommitObserver, Reporter};

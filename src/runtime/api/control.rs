@@ -78,7 +78,7 @@ impl Runtime {
         events: Vec<NewEvent>,
         key: Option<IdempotencyKey>,
     ) -> Result<Seqs, Error> {
-        let command = Command::Emit { events, source: Source::Outside(self.principal.name()) };
+        let command = Command::Emit { events: events.into(), source: Source::Outside(self.principal.name()) };
         self.log_events(id, command, key).await
     }
 

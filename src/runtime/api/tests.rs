@@ -4,10 +4,10 @@ use super::*;
 use crate::{
     dialect::{Cursor, Format},
     mission::{Command, PausedReason, Status},
-    runtime::{Agent, AgentError, AgentOptions, Attempt, Selection},
+    runtime::{Agent, AgentError, AgentOptions, Attempt, RuntimeError, Selection, actor::Teller},
 };
 use futures::StreamExt;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 struct Patient;
 
@@ -16,6 +16,14 @@ impl Agent for Patient {
     async fn run(&self, attempt: Attempt) -> Result<(), AgentError> {
         attempt.cancellation.cancelled().await;
         Ok(())
+    }
+}
+
+struct Panicking;
+
+impl Teller for Panicking {
+    fn note_refusal(&self, _: RuntimeError) {
+        panic!("a planted fault");
     }
 }
 
@@ -34,8 +42,8 @@ async fn a_panic_in_a_missions_actor_stays_in_that_mission_which_comes_back_from
     };
     let (cut_off, undisturbed) = (watch(struck).await, watch(bystander).await);
 
-    // A reply runs inside the actor.
-    runtime.parts.missions.open(struck).tell(Command::Read.into(), |_| panic!("a planted fault")).await;
+    // This is refused, and the refusal is noted inside the actor.
+    runtime.parts.missions.open(struck).tell(Command::Resume.into(), Arc::new(Panicking)).await;
     let recover = async {
         assert!(!cut_off.collect::<String>().await.contains("mission-complete"));
         // Its agent was stopped, which counts as a restart.

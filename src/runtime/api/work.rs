@@ -107,7 +107,12 @@ impl Runtime {
         events: Vec<NewEvent>,
         key: Option<IdempotencyKey>,
     ) -> Result<Seqs, Error> {
-        self.log_events(mission_id, Command::Emit { events, source: Source::Worker(worker, attempt) }, key).await
+        self.log_events(
+            mission_id,
+            Command::Emit { events: events.into(), source: Source::Worker(worker, attempt) },
+            key,
+        )
+        .await
     }
 
     /// Returns when one of these questions has an answer, or after a while. It fails as soon as the attempt is over.

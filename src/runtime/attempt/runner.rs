@@ -90,7 +90,7 @@ impl Runner {
             event_bytes: self.event_bytes,
             cancellation: canceller.cancellation(),
             shutdown: self.stop.shutdown.clone(),
-            refusal: Arc::default(),
+            refusal: Default::default(),
         });
         let attempt = match self.prepare(fold, &sink).await {
             Ok(attempt) => attempt,

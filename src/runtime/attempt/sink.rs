@@ -1,9 +1,9 @@
 use crate::{
-    event::{Event, Json, NewEvent},
+    event::{Event, Json, NewEvents},
     mission::{Command, Failure, FailureCause, Fold, MissionSpec, Refusal, Source},
     runtime::{
         Cancellation, EmitError, EventSink, RuntimeError,
-        actor::{Answered, MissionHandle, Request},
+        actor::{MissionHandle, Request, Teller},
         log::{STORE_RETRY, read_checkpoint, read_event, read_whole_spec},
     },
     store::{Lease, Log, StoreError},
@@ -23,7 +23,7 @@ pub struct AttemptSink {
     pub cancellation: Cancellation,
     pub shutdown: CancellationToken,
     /// The first refusal. Emitting does not wait for the commit, so it is the next call that learns of one.
-    pub refusal: Arc<SetOnce<EmitError>>,
+    pub refusal: SetOnce<EmitError>,
 }
 
 impl AttemptSink {
@@ -91,7 +91,7 @@ impl EventSink for AttemptSink {
         self.event_bytes
     }
 
-    async fn send(&self, mut events: Vec<NewEvent>) -> Result<(), EmitError> {
+    async fn send(self: Arc<Self>, mut events: NewEvents) -> Result<(), EmitError> {
         self.check()?;
         if let Some(ended) = self.ended() {
             return Err(ended);
@@ -99,14 +99,8 @@ impl EventSink for AttemptSink {
         // Whatever the agent makes of being stopped is not an outcome.
         events
             .retain(|event| !(event.is_ending() && (self.shutdown.is_cancelled() || self.cancellation.is_cancelled())));
-        let refusal = self.refusal.clone();
-        let note_refusal = move |answer: Answered| {
-            if let Err(error) = answer {
-                let _ = refusal.set(emit_error(error));
-            }
-        };
         let command = Command::Emit { events, source: Source::Attempt(self.attempt) };
-        self.mission.tell(Request::leased(command, self.lease), note_refusal).await;
+        self.mission.tell(Request::leased(command, self.lease), self.clone()).await;
         Ok(())
     }
 
@@ -118,6 +112,12 @@ impl EventSink for AttemptSink {
     async fn answer(&self, input_id: &str) -> Result<Event, EmitError> {
         let answer = self.cancellation.run_until_cancelled(self.await_answer(input_id)).await.flatten();
         answer.ok_or_else(|| self.ended().unwrap_or(EmitError::Stopped))?.map_err(emit_error)
+    }
+}
+
+impl Teller for AttemptSink {
+    fn note_refusal(&self, error: RuntimeError) {
+        let _ = self.refusal.set(emit_error(error));
     }
 }
 

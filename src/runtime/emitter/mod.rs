@@ -2,7 +2,7 @@ mod helpers;
 
 use crate::{
     event::{
-        Event, Fields, InvalidEvent, Json, NewEvent,
+        Event, Fields, InvalidEvent, Json, NewEvent, NewEvents,
         payload::{self, IntoEvent},
     },
     mission::Status,
@@ -44,7 +44,7 @@ pub(crate) trait EventSink: Send + Sync {
     fn max_event_bytes(&self) -> usize;
 
     /// Waits for room in a bounded queue, and keeps the order of the calls.
-    async fn send(&self, events: Vec<NewEvent>) -> Result<(), EmitError>;
+    async fn send(self: Arc<Self>, events: NewEvents) -> Result<(), EmitError>;
 
     /// Waits until all that was sent is durable.
     async fn flush(&self) -> Result<(), EmitError>;
@@ -89,15 +89,19 @@ impl EventEmitter {
 
     /// Emits a typed [`payload`], or a [`NewEvent`] of any type.
     pub async fn emit(&self, event: impl IntoEvent) -> Result<(), EmitError> {
-        self.emit_all(vec![event.into_event()?]).await
+        self.send(NewEvents::from([event.into_event()?])).await
     }
 
     /// Emits several events, all or none, which is cheaper than one by one.
     pub async fn emit_all(&self, events: Vec<NewEvent>) -> Result<(), EmitError> {
+        self.send(events.into()).await
+    }
+
+    async fn send(&self, events: NewEvents) -> Result<(), EmitError> {
         let limit = self.max_event_bytes();
         match events.iter().map(NewEvent::size).find(|size| *size > limit) {
             Some(size) => Err(EmitError::TooLarge { size, limit }),
-            None => self.sink.send(events).await,
+            None => self.sink.clone().send(events).await,
         }
     }
 

@@ -4,7 +4,7 @@ use super::{
     tail::{End, Tail},
 };
 use crate::{
-    event::{Batch, MissionId},
+    event::{Batch, Batches, MissionId},
     runtime::memory::Pool,
 };
 use parking_lot::Mutex;
@@ -88,13 +88,13 @@ impl Feed {
         self.changed.subscribe()
     }
 
-    pub(super) fn batches_after(&self, after: u64) -> Option<Vec<Arc<Batch>>> {
+    pub(super) fn batches_after(&self, after: u64) -> Option<Batches> {
         self.tail.lock().batches_after(after)
     }
 
     /// The same for a viewer. If it is the only one, what it has read is freed with the next commit: a chat's few
     /// batches then stay in the CPU's cache, where two seconds of them would not.
-    pub(super) fn read_on(&self, after: u64) -> Option<Vec<Arc<Batch>>> {
+    pub(super) fn read_on(&self, after: u64) -> Option<Batches> {
         let mut tail = self.tail.lock();
         if self.viewers() == 1 {
             tail.read_through = after.min(tail.end.last_seq);

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{dialect::Format, runtime::memory::Pool};
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use std::{
     cmp::Ordering,
     collections::{HashMap, VecDeque},
@@ -111,7 +112,8 @@ impl Lane {
     /// Puts the projection back with what it has made. `None` says that it could not go on.
     /// Returns whether the viewers have to be woken.
     pub fn finish_advance(&self, projected: Option<Projected>, end: End) -> bool {
-        let (chunks, projection) = projected.map_or((Vec::new(), None), |done| (done.chunks, done.projection.ok()));
+        let (chunks, projection) =
+            projected.map_or((SmallVec::new(), None), |done| (done.chunks, done.projection.ok()));
         let mut state = self.state.lock();
         let (earlier_end, is_awaited) =
             (state.last_seq, matches!(state.projector, Projector::Busy { is_awaited: true }));

@@ -9,6 +9,7 @@ use crate::{
     },
 };
 use bytes::Bytes;
+use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
 
 /// A projector this small is part of what every viewer costs, and so never waits for memory.
@@ -53,7 +54,7 @@ pub struct Projection {
 }
 
 pub struct Projected {
-    pub chunks: Vec<Chunk>,
+    pub chunks: SmallVec<[Chunk; 1]>,
     pub projection: Result<Projection, Outgrown>,
 }
 
@@ -96,7 +97,7 @@ impl Projection {
     /// Projects the events of `batches` that are new to it. The caller has made room in `frames` for their size.
     pub fn advance(mut self, batches: &[Arc<Batch>], cut: Cut, frames: &Pool) -> Projected {
         let chunks = match cut {
-            Cut::After(seen) => vec![self.project(batches, seen, frames)],
+            Cut::After(seen) => smallvec![self.project(batches, seen, frames)],
             Cut::PerBatch => batches.chunks(1).map(|batch| self.project(batch, Cursor::default(), frames)).collect(),
         };
         let bytes = self.counted_bytes();

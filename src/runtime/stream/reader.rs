@@ -11,6 +11,7 @@ use super::{
 use crate::{dialect::Cursor, runtime::RuntimeError};
 use bytes::{Buf, Bytes};
 use futures::{FutureExt, future::LocalBoxFuture};
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 pub enum Step {
@@ -194,8 +195,10 @@ impl Reader {
 
     fn begin_own(&mut self) -> Step {
         let (selection, seen) = (self.selection.clone(), self.sent.cursor.seq);
-        let begin =
-            move |memory| Projected { chunks: Vec::new(), projection: Ok(Projection::new(&selection, seen, memory)) };
+        let begin = move |memory| Projected {
+            chunks: SmallVec::new(),
+            projection: Ok(Projection::new(&selection, seen, memory)),
+        };
         let pool = self.workers.memory().projections.clone();
         match self.needed_bytes {
             0 => self.resume(begin(pool.empty())),

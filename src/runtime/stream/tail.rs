@@ -1,6 +1,9 @@
 //! The last batches of a log, as its actor handed them over.
 
-use crate::{event::Batch, runtime::memory::Reservation};
+use crate::{
+    event::{Batch, Batches},
+    runtime::memory::Reservation,
+};
 use std::{collections::VecDeque, sync::Arc};
 
 /// What a mission keeps for its viewers, beside its latest commit. A viewer further behind reads from the store.
@@ -64,7 +67,7 @@ impl Tail {
     }
 
     /// The batches from the one that holds `after + 1`, for one write. `None` unless that is in memory.
-    pub fn batches_after(&self, after: u64) -> Option<Vec<Arc<Batch>>> {
+    pub fn batches_after(&self, after: u64) -> Option<Batches> {
         (self.end.evicted..self.end.last_seq).contains(&after).then(|| {
             // Most viewers want the last one, and a search would fetch each batch on its way from memory.
             let first = match self.batches.back() {

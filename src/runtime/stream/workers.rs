@@ -6,7 +6,7 @@ use super::{
     tail::WRITE_BYTES,
 };
 use crate::{
-    event::Batch,
+    event::Batches,
     runtime::{
         RuntimeError,
         log::{STORE_RETRY, bytes_of, read_more},
@@ -54,10 +54,10 @@ impl Workers {
     }
 
     /// The next batches of a log that is known to go beyond `after`.
-    pub async fn read(&self, feed: &Feed, after: u64) -> Result<Vec<Arc<Batch>>, RuntimeError> {
+    pub async fn read(&self, feed: &Feed, after: u64) -> Result<Batches, RuntimeError> {
         match feed.batches_after(after) {
             Some(batches) => Ok(batches),
-            None => read_more(&*self.store, feed.id(), after, WRITE_BYTES).await,
+            None => Ok(read_more(&*self.store, feed.id(), after, WRITE_BYTES).await?.into()),
         }
     }
 

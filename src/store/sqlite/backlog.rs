@@ -8,11 +8,9 @@ use crate::{
     store::{Lease, Receipt, StoreError, StoredMission},
 };
 use chrono::{DateTime, Utc};
+use foldhash::HashMap;
 use parking_lot::{Mutex, MutexGuard};
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 /// Only what is synced. Clones share it.
 #[derive(Clone, Default)]

@@ -5,10 +5,10 @@ use crate::{
     event::MissionId,
     store::{Append, Appended, Pace, StoreError},
 };
+use foldhash::{HashMap, HashMapExt};
 use futures::TryFutureExt;
 use rusqlite::{Connection, ErrorCode};
 use std::{
-    collections::HashMap,
     io,
     sync::{
         Arc,

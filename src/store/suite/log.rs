@@ -14,7 +14,7 @@ pub async fn a_log_reads_back_byte_for_byte_in_bounded_pages(store: &Store) {
     let (next, append) = decided(&fold, emit(&event.repeat(6)));
     assert_eq!(store.log.append(append.clone()).await.unwrap(), Appended::Done);
 
-    assert_eq!(store.log.read(fold.id(), 1, usize::MAX).await.unwrap(), append.batches);
+    assert_eq!(store.log.read(fold.id(), 1, usize::MAX).await.unwrap(), append.batches[..]);
     assert_eq!(store.log.read(fold.id(), 4, 1).await.unwrap(), append.batches[1..2]);
     assert_eq!(store.log.read(fold.id(), 7, 1).await.unwrap(), []);
     let stored = store.log.get(fold.id(), Scope::All).await.unwrap().unwrap();
@@ -30,7 +30,7 @@ pub async fn of_appends_that_race_for_one_position_exactly_one_lands(store: &Sto
         futures::future::try_join_all(appends.iter().map(|append| store.log.append(append.clone()))).await.unwrap();
     let landed: Vec<_> = appends.iter().zip(results).filter(|(_, result)| *result != Appended::Behind).collect();
     assert_eq!(landed.len(), 1);
-    assert_eq!(store.log.read(fold.id(), 1, usize::MAX).await.unwrap(), landed[0].0.batches);
+    assert_eq!(store.log.read(fold.id(), 1, usize::MAX).await.unwrap(), landed[0].0.batches[..]);
 }
 
 pub async fn small_appends_of_many_missions_are_each_checked_and_read_at_once(store: &Store) {

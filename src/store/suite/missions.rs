@@ -52,7 +52,7 @@ pub fn emit(body: &str) -> Command {
 }
 
 fn emit_from(source: Source, body: &str) -> Command {
-    Command::Emit { events: ingest::events(body.as_bytes()).unwrap(), source }
+    Command::Emit { events: ingest::events(body.as_bytes()).unwrap().into(), source }
 }
 
 pub async fn commit(store: &Store, fold: &Fold, command: Command) -> Fold {
