@@ -91,6 +91,8 @@ pub trait Reader: Send + Sync {
     ) -> Result<Option<MissionId>, StoreError>;
 }
 
+pub type OnSynced = Box<dyn FnOnce() + Send>;
+
 #[async_trait]
 pub trait Log: Reader {
     /// Whether other nodes append too, so that what this one remembers of a log may be out of date.
@@ -98,6 +100,12 @@ pub trait Log: Reader {
 
     /// Extends a log, if it still ends where the writer believes.
     async fn append(&self, append: Append) -> Result<Appended, StoreError>;
+
+    /// The same. A store that commits on a thread of its own calls `on_synced` there, if the result is to be
+    /// [`Appended::Done`], which is a wake-up sooner than this returns. It must not wait.
+    async fn append_and_tell(&self, append: Append, _on_synced: OnSynced) -> Result<Appended, StoreError> {
+        self.append(append).await
+    }
 
     /// Holds off other nodes' appends to one mission, so that a writer who was behind can catch up and be next.
     async fn lock(&self, id: MissionId) -> Result<Box<dyn LogLock>, StoreError>;

@@ -129,6 +129,8 @@ async fn every_change_waits_for_its_sync() {
     let changes = [
         ("/api/mission/start".to_owned(), json!({})),
         (mission.path("events"), ticks([1])),
+        // This one changes no status, and so is answered without its actor.
+        (mission.path("events"), ticks([2])),
         (mission.path("abort"), json!({})),
     ];
     for (path, body) in changes {

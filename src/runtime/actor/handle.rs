@@ -5,9 +5,10 @@ use crate::{
     event::NewEvent,
     mission::{Command, Fold, Outcome, Source},
     runtime::{RuntimeError, memory::Reservation, stream::Feed},
-    store::{Created, IdempotencyKey, Lease, NewMission, Statement},
+    store::{Created, IdempotencyKey, Lease, NewMission, OnSynced, Statement},
 };
 use actix::{Message, Recipient};
+use parking_lot::Mutex;
 use std::{sync::Arc, time::Duration};
 use tokio::{
     sync::{Semaphore, oneshot, watch},
@@ -90,9 +91,18 @@ pub trait Teller: Send + Sync {
 }
 
 enum Reply {
-    Asker(oneshot::Sender<Answered>),
+    Asker(Arc<Asker>),
     Teller(Arc<dyn Teller>),
     Nobody,
+}
+
+/// Takes the first answer, from whichever thread has one.
+struct Asker(Mutex<Option<oneshot::Sender<Answered>>>);
+
+impl Asker {
+    fn answer(&self, answer: Answered) {
+        let _ = self.0.lock().take().map(|reply| reply.send(answer));
+    }
 }
 
 /// Keeps a mission's actor in memory, and takes up some of its queue.
@@ -120,10 +130,17 @@ pub(super) struct Submission {
 impl Submission {
     pub fn answer(self, answer: Answered) {
         match (self.reply, answer) {
-            (Reply::Asker(asker), answer) => drop(asker.send(answer)),
+            (Reply::Asker(asker), answer) => asker.answer(answer),
             (Reply::Teller(teller), Err(error)) => teller.note_refusal(error),
             (Reply::Teller(_) | Reply::Nobody, _) => {}
         }
+    }
+
+    /// Lets the store give this answer ahead of the actor. `None` if nobody is waiting for one.
+    pub fn answer_on_sync(&self, outcome: Outcome, fold: &Arc<Fold>) -> Option<OnSynced> {
+        let Reply::Asker(asker) = &self.reply else { return None };
+        let (asker, committed) = (asker.clone(), Committed { outcome, fold: fold.clone(), successor: None });
+        Some(Box::new(move || asker.answer(Ok(committed))))
     }
 
     pub fn is_overdue(&self) -> bool {
@@ -156,7 +173,7 @@ impl MissionHandle {
         let (request, (reply, replied)) = (request.into(), oneshot::channel());
         let deadline = request.lease.is_none().then(|| Instant::now() + REQUEST_TIMEOUT);
         let exchange = async {
-            self.enqueue(request, deadline, Reply::Asker(reply)).await;
+            self.enqueue(request, deadline, Reply::Asker(Arc::new(Asker(Mutex::new(Some(reply)))))).await;
             replied.await.ok()
         };
         let answer = match deadline {

@@ -1,6 +1,7 @@
 //! One commit, from commands to replies: decide, append, and only then show anyone.
 
 use super::{
+    decision::{Decision, Outcomes},
     handle::{Committed, Request, Submission},
     observer::CommitObserver,
     recovery,
@@ -17,7 +18,6 @@ use crate::{
     store::{Append, Appended, Created, Deadline, Log, LogLock, Receipt, StoreError, StoredMission, Summary},
 };
 use chrono::Utc;
-use smallvec::SmallVec;
 use std::{
     collections::HashMap,
     sync::Arc,
@@ -62,22 +62,6 @@ pub struct Ledger {
 struct Lookups {
     receipts: HashMap<String, Receipt>,
     answers: Answers,
-}
-
-/// One for each command of a group.
-type Outcomes = SmallVec<[Result<Outcome, RuntimeError>; 1]>;
-
-/// What a group of commands comes to, before it is committed.
-struct Decision {
-    fold: Fold,
-    append: Append,
-    outcomes: Outcomes,
-}
-
-impl Decision {
-    fn writes_nothing(&self) -> bool {
-        self.append.batches.is_empty() && self.append.receipts.is_empty() && self.append.deadline == Deadline::Keep
-    }
 }
 
 /// What it came to in the end.
@@ -195,13 +179,15 @@ impl Ledger {
                 }
                 continue;
             }
-            let Decision { fold: next, append, outcomes } = decision;
+            let (early_answer, Decision { fold: next, append, outcomes }) =
+                (decision.early_answer(&fold, group), decision);
             let (batches, lease, deadline, folded) =
                 (append.batches.clone(), append.lease, append.deadline, append.summary.is_some());
             let began = Instant::now();
-            let appended = match lock.take() {
-                Some(lock) => lock.append(append).await?,
-                None => self.log.append(append).await?,
+            let appended = match (lock.take(), early_answer) {
+                (Some(lock), _) => lock.append(append).await?,
+                (None, Some(answer)) => self.log.append_and_tell(append, answer).await?,
+                (None, None) => self.log.append(append).await?,
             };
             match appended {
                 Appended::Done | Appended::WithSuccessor(_) => {
@@ -312,7 +298,7 @@ impl Ledger {
             lease: group.iter().find_map(|submission| submission.request.lease),
             successor: group.iter().find_map(|submission| submission.request.successor.clone()),
         };
-        Decision { fold, append, outcomes }
+        Decision { fold: Arc::new(fold), append, outcomes }
     }
 
     /// Brings the mission into memory. If it is damaged, its row is put right or it is set aside.
@@ -342,7 +328,7 @@ impl Ledger {
     async fn load(&mut self, stored: &StoredMission) -> Result<Arc<Fold>, RuntimeError> {
         let StoredFold { fold, unindexed } = recovery::replay(&*self.log, stored).await?;
         (self.folded_bytes, self.unindexed) = (stored.sound_fold().unwrap_or(&fold).log_bytes, unindexed);
-        let fold = self.publish(fold, &[]);
+        let fold = self.publish(Arc::new(fold), &[]);
         self.wake_viewers();
         Ok(fold)
     }
@@ -354,7 +340,7 @@ impl Ledger {
             if !batches.is_empty() {
                 let mut next = Fold::clone(&fold);
                 recovery::apply(&*self.log, &mut next, &batches, &mut self.unindexed.clone()).await?;
-                fold = self.publish(next, &batches);
+                fold = self.publish(Arc::new(next), &batches);
                 self.wake_viewers();
             }
             if bytes_of(&batches) < CATCH_UP_BYTES {
@@ -366,8 +352,7 @@ impl Ledger {
     }
 
     /// The one place where anything becomes visible, and it is given only what the store has.
-    fn publish(&mut self, fold: Fold, batches: &[Arc<Batch>]) -> Arc<Fold> {
-        let fold = Arc::new(fold);
+    fn publish(&mut self, fold: Arc<Fold>, batches: &[Arc<Batch>]) -> Arc<Fold> {
         self.feed.extend(batches, fold.last_seq, fold.is_finished());
         if self.fold.replace(fold.clone()).is_none_or(|before| before.revision != fold.revision) {
             self.view.send_replace(Some(fold.clone()));

@@ -1,5 +1,6 @@
 //! The mission actor: the one owner, on this node, of a mission's log and status.
 
+mod decision;
 mod directory;
 mod handle;
 mod ledger;

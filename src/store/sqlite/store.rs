@@ -15,8 +15,9 @@ use crate::{
     mission::{Answers, Digest, Link, Status},
     store::{
         Append, Appended, Changed, Checkpoint, Claim, Created, Deadlines, Deleted, Health, Lease, Log, LogLock,
-        MissionFilter, NewMission, OpenError, Pace, Queue, Reader, Receipt, Retention, Shares, Store, StoreError,
-        StoredMission, StoredShare, StoredThread, TakenAnswer, ThreadFilter, ThreadKey, ThreadMission, Threads, Tidied,
+        MissionFilter, NewMission, OnSynced, OpenError, Pace, Queue, Reader, Receipt, Retention, Shares, Store,
+        StoreError, StoredMission, StoredShare, StoredThread, TakenAnswer, ThreadFilter, ThreadKey, ThreadMission,
+        Threads, Tidied,
         statement::{Row, Statement, Statements},
     },
 };
@@ -113,7 +114,11 @@ impl Log for Sqlite {
     }
 
     async fn append(&self, append: Append) -> Result<Appended, StoreError> {
-        self.db.writer.append(append).await
+        self.db.writer.append(append, || ()).await
+    }
+
+    async fn append_and_tell(&self, append: Append, on_synced: OnSynced) -> Result<Appended, StoreError> {
+        self.db.writer.append(append, on_synced).await
     }
 
     async fn lock(&self, _: MissionId) -> Result<Box<dyn LogLock>, StoreError> {
@@ -144,7 +149,7 @@ impl Log for Sqlite {
 #[async_trait]
 impl LogLock for Writer {
     async fn append(self: Box<Self>, append: Append) -> Result<Appended, StoreError> {
-        Writer::append(&self, append).await
+        Writer::append(&self, append, || ()).await
     }
 }
 

@@ -4,7 +4,7 @@ use crate::store::{
     suite::{executing, lines_after, token, with_key},
 };
 use rusqlite::Connection;
-use std::path::Path;
+use std::{path::Path, sync::mpsc};
 
 async fn fresh() -> (Store, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
@@ -34,6 +34,23 @@ fn count(db: &Connection, table: &str) -> i64 {
 /// What a crash would leave.
 fn back_up(from: &Path, to: &Path) {
     Connection::open(from).unwrap().execute("VACUUM INTO ?", [to.to_str().unwrap()]).unwrap();
+}
+
+#[tokio::test]
+async fn only_an_append_that_lands_is_told_of_and_then_another_connection_has_it() {
+    let (store, folder) = fresh().await;
+    let (next, first) = token(&executing(&store).await, "a");
+    let [second, repeat] = [token(&next, "b").1, with_key("k", token(&next, "b").1)];
+    let (tell, told) = mpsc::channel();
+    let mut results = Vec::new();
+    for append in [with_key("k", first.clone()), first, repeat, second] {
+        let (tell, db) = (tell.clone(), Connection::open(folder.path().join("missions.db")).unwrap());
+        let on_synced = move || tell.send(count(&db, "journal WHERE events IS NOT NULL")).unwrap();
+        let result = store.log.append_and_tell(append, Box::new(on_synced)).await.unwrap();
+        results.push((result, told.try_recv().ok()));
+    }
+    use Appended::*;
+    assert_eq!(results, [(Done, Some(1)), (Behind, None), (KeyTaken, None), (Done, Some(2))]);
 }
 
 #[tokio::test]

@@ -56,14 +56,19 @@ trait Job: Send {
     fn reply(self: Box<Self>, committed: Result<(), StoreError>);
 }
 
-struct Write<F, T> {
+struct Write<F, T, R> {
     mission: Option<Touched>,
     statements: F,
     output: Option<T>,
-    reply: oneshot::Sender<Result<T, StoreError>>,
+    reply: R,
 }
 
-impl<F: Fn(&Connection, &mut Journal) -> rusqlite::Result<T> + Send, T: Send> Job for Write<F, T> {
+impl<F, T, R> Job for Write<F, T, R>
+where
+    F: Fn(&Connection, &mut Journal) -> rusqlite::Result<T> + Send,
+    T: Send,
+    R: FnOnce(Result<T, StoreError>) + Send,
+{
     fn mission(&self) -> Option<Touched> {
         self.mission
     }
@@ -75,7 +80,7 @@ impl<F: Fn(&Connection, &mut Journal) -> rusqlite::Result<T> + Send, T: Send> Jo
 
     fn reply(self: Box<Self>, committed: Result<(), StoreError>) {
         let Self { output, reply, .. } = *self;
-        let _ = reply.send(committed.and_then(|()| output.ok_or_else(StoreError::closed)));
+        reply(committed.and_then(|()| output.ok_or_else(StoreError::closed)));
     }
 }
 
@@ -96,20 +101,39 @@ impl Writer {
         self.run_with_journal(None, move |db, _| statements(db)).await
     }
 
-    pub fn append(&self, append: Append) -> impl Future<Output = Result<Appended, StoreError>> {
-        self.run_with_journal(Some((append.id, append.lease.is_some())), move |db, journal| {
-            updates::append(db, journal, &append)
-        })
+    pub fn append(
+        &self,
+        append: Append,
+        on_synced: impl FnOnce() + Send + 'static,
+    ) -> impl Future<Output = Result<Appended, StoreError>> {
+        let mission = Some((append.id, append.lease.is_some()));
+        let tell = |appended: &Appended| {
+            if *appended == Appended::Done {
+                on_synced();
+            }
+        };
+        self.submit(mission, move |db, journal| updates::append(db, journal, &append), tell)
     }
 
-    /// The same as [`Self::run`], for statements that touch one mission's log. They are queued at once, so that the
-    /// future, of which there is one for each token, holds nothing but the reply.
+    /// The same as [`Self::run`], for statements that touch one mission's log.
     pub fn run_with_journal<T: Send + 'static>(
         &self,
         mission: Option<Touched>,
         statements: impl Fn(&Connection, &mut Journal) -> rusqlite::Result<T> + Send + 'static,
     ) -> impl Future<Output = Result<T, StoreError>> {
-        let (reply, replied) = oneshot::channel();
+        self.submit(mission, statements, |_| ())
+    }
+
+    /// The statements are queued at once, so that the future, of which there is one for each token, holds nothing but
+    /// the reply.
+    fn submit<T: Send + 'static>(
+        &self,
+        mission: Option<Touched>,
+        statements: impl Fn(&Connection, &mut Journal) -> rusqlite::Result<T> + Send + 'static,
+        on_synced: impl FnOnce(&T) + Send + 'static,
+    ) -> impl Future<Output = Result<T, StoreError>> {
+        let (caller, replied) = oneshot::channel();
+        let reply = |result: Result<T, StoreError>| drop(caller.send(result.inspect(on_synced)));
         // A closed queue drops the reply.
         let _ = self.queue.send(Order::Write(Box::new(Write { mission, statements, output: None, reply })));
         replied.unwrap_or_else(|_| Err(StoreError::closed()))
@@ -208,7 +232,7 @@ impl Committer {
     fn empty_journal(&mut self) {
         if self.journal.postpone() {
             let statements = |db: &Connection, journal: &mut Journal| journal.empty(db);
-            self.commit(vec![Box::new(Write { mission: None, statements, output: None, reply: oneshot::channel().0 })]);
+            self.commit(vec![Box::new(Write { mission: None, statements, output: None, reply: drop })]);
         }
     }
 
