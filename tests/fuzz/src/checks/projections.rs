@@ -47,11 +47,11 @@ fn log_of(requests: &str) -> Vec<Arc<Batch>> {
     let mut log = writer.finish();
     let mut draft = Draft::new(Fold::begin(&log[0]).unwrap(), Answers::new(), DateTime::UNIX_EPOCH, LIMITS);
     for events in requests.lines().filter_map(|line| ingest::events(line.as_bytes()).ok()) {
-        _ = draft.decide(&Command::Emit { events, source: Source::Outside(None) });
+        _ = draft.decide(&Command::Emit { events: events.into(), source: Source::Outside(None) });
     }
     _ = draft.decide(&Command::Abort { reason: None, by: None });
     log.extend(draft.finish().2);
-    log
+    log.into_vec()
 }
 
 fn project(records: &[Record], format: Format, seen: Cursor) -> String {
