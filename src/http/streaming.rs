@@ -97,14 +97,14 @@ pub async fn frames_for(
     selection: Selection,
     may_stop_short: bool,
 ) -> Result<Option<impl Stream<Item = Result<Bytes, CutShort>> + use<>>, ApiError> {
-    let Some(mut frames) = runtime.subscribe(id, start, selection, call.allowance.piece_bytes).await? else {
+    let Some(frames) = runtime.subscribe(id, start, selection, call.allowance.piece_bytes).await? else {
         return Ok(None);
     };
-    frames.cut_at(credential.withdrawn(&call.api));
+    let mut frames = frames.take_until(credential.withdrawn(&call.api));
     Ok(Some(stream::poll_fn(move |cx| {
         Poll::Ready(match ready!(frames.poll_next_unpin(cx)) {
             Some(bytes) => Some(Ok(bytes)),
-            None if may_stop_short || frames.is_complete() => None,
+            None if may_stop_short || (frames.take_result().is_none() && frames.get_ref().is_complete()) => None,
             None => Some(Err(CutShort)),
         })
     })))

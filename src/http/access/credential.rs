@@ -6,7 +6,7 @@ use crate::{
     http::{ApiOptions, state::ApiState},
     runtime::Share,
 };
-use futures::{FutureExt, future::LocalBoxFuture};
+use tokio::sync::oneshot;
 
 #[derive(Clone)]
 pub enum Credential {
@@ -19,12 +19,20 @@ pub enum Credential {
 }
 
 impl Credential {
-    /// Resolves when a share ends, or a reload takes away what admitted any other caller.
-    pub fn withdrawn(&self, api: &ApiState) -> LocalBoxFuture<'static, ()> {
+    /// Resolves when a share ends, or a reload takes away what admitted any other caller. It is polled with every
+    /// frame and kept by every idle stream, so the waiting is done elsewhere.
+    pub fn withdrawn(&self, api: &ApiState) -> oneshot::Receiver<()> {
+        let (mut lifeline, withdrawn) = oneshot::channel();
         match self.clone() {
-            Self::Share(share) => api.runtime.share_tokens().clone().ended(share).boxed_local(),
-            credential => api.options.clone().until(move |options| !credential.holds_under(options)).boxed_local(),
+            Self::Share(share) => {
+                let ended = api.runtime.share_tokens().clone().ended(share);
+                actix::spawn(async move {
+                    tokio::select! { () = ended => {}, () = lifeline.closed() => {} }
+                });
+            }
+            credential => api.options.keep_while(lifeline, move |options| credential.holds_under(options)),
         }
+        withdrawn
     }
 
     fn holds_under(&self, options: &ApiOptions) -> bool {

@@ -15,7 +15,6 @@ use std::{
     sync::Arc,
     task::{Context, Poll, Waker},
 };
-use tokio_util::task::AbortOnDropHandle;
 
 #[derive(Default)]
 struct Slot {
@@ -36,25 +35,17 @@ impl Slot {
     fn wake_response(&self) {
         self.response.take().into_iter().for_each(Waker::wake);
     }
-
-    fn close(&self) {
-        self.closed.set(true);
-        self.wake_response();
-    }
 }
 
 /// The subscriber's end. Dropping it ends the stream, after any frames that it still holds.
 pub struct Outbox(Rc<Slot>);
 
 /// The response's end: the bytes of one viewer's stream. Dropping it stops its subscriber, and does nothing else.
-pub struct ViewerStream {
-    slot: Rc<Slot>,
-    cut: Option<AbortOnDropHandle<()>>,
-}
+pub struct ViewerStream(Rc<Slot>);
 
 pub fn pair(piece_bytes: usize, subscriber: Arc<Doorbell>) -> (Outbox, ViewerStream) {
     let slot = Rc::new(Slot { piece_bytes, subscriber, ..Slot::default() });
-    (Outbox(slot.clone()), ViewerStream { slot, cut: None })
+    (Outbox(slot.clone()), ViewerStream(slot))
 }
 
 impl Outbox {
@@ -109,24 +100,15 @@ impl FrameSink for Outbox {
 
 impl Drop for Outbox {
     fn drop(&mut self) {
-        self.0.close();
+        self.0.closed.set(true);
+        self.0.wake_response();
     }
 }
 
 impl ViewerStream {
     /// Whether it has yielded all of the mission, through its ending.
     pub fn is_complete(&self) -> bool {
-        self.slot.has_ending.get()
-    }
-
-    /// Ends the stream where it is when `end` resolves. On a task of its own, that is not polled with every frame.
-    pub fn cut_at(&mut self, end: impl Future<Output = ()> + 'static) {
-        let slot = self.slot.clone();
-        self.cut = Some(AbortOnDropHandle::new(tokio::task::spawn_local(async move {
-            end.await;
-            slot.frames.take();
-            slot.close();
-        })));
+        self.0.has_ending.get()
     }
 }
 
@@ -134,7 +116,7 @@ impl Stream for ViewerStream {
     type Item = Bytes;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {
-        let slot = &self.slot;
+        let slot = &self.0;
         match slot.frames.take() {
             None if !slot.closed.get() => {
                 slot.is_waiting.set(true);
@@ -155,7 +137,7 @@ impl Stream for ViewerStream {
 
 impl Drop for ViewerStream {
     fn drop(&mut self) {
-        self.slot.closed.set(true);
-        self.slot.subscriber.ring();
+        self.0.closed.set(true);
+        self.0.subscriber.ring();
     }
 }
