@@ -4,32 +4,47 @@ use futures::{Stream, task::AtomicWaker};
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering::AcqRel},
+        atomic::{AtomicU8, Ordering::AcqRel},
     },
     task::Poll,
 };
 
-/// There may be something to write: the mission has committed, or the response has room again or is gone.
-pub struct Deliver;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ring {
+    /// There may be something to write: the mission has committed, or the response has room again or is gone.
+    Deliver = 1,
+    /// It is time to look at the viewer, or others are waiting for memory.
+    Check = 2,
+}
 
 #[derive(Default)]
 pub struct Doorbell {
-    has_rung: AtomicBool,
+    /// A bit for each kind that has not been answered.
+    rings: AtomicU8,
     subscriber: AtomicWaker,
 }
 
 impl Doorbell {
     pub fn ring(&self) {
-        if !self.has_rung.swap(true, AcqRel) {
+        self.ring_for(Ring::Deliver);
+    }
+
+    pub fn ring_for(&self, ring: Ring) {
+        if self.rings.fetch_or(ring as u8, AcqRel) == 0 {
             self.subscriber.wake();
         }
     }
 
     /// For its one subscriber. The stream has no end.
-    pub fn messages(self: Arc<Self>) -> impl Stream<Item = Deliver> {
+    pub fn messages(self: Arc<Self>) -> impl Stream<Item = Ring> {
+        let mut taken = 0;
         futures::stream::poll_fn(move |cx| {
             self.subscriber.register(cx.waker());
-            if self.has_rung.swap(false, AcqRel) { Poll::Ready(Some(Deliver)) } else { Poll::Pending }
+            if taken == 0 {
+                taken = self.rings.swap(0, AcqRel);
+            }
+            let ring = [Ring::Deliver, Ring::Check].into_iter().find(|ring| taken & *ring as u8 != 0);
+            ring.inspect(|ring| taken ^= *ring as u8).map_or(Poll::Pending, |ring| Poll::Ready(Some(ring)))
         })
     }
 }
@@ -49,5 +64,15 @@ mod tests {
             take()
         });
         assert_eq!(counts, [0, 1, 0, 1]);
+    }
+
+    #[test]
+    fn a_check_and_a_delivery_do_not_stand_for_each_other() {
+        let doorbell = Arc::<Doorbell>::default();
+        let mut messages = doorbell.clone().messages();
+        for rings in [vec![Ring::Check], vec![Ring::Deliver, Ring::Check], vec![Ring::Deliver]] {
+            rings.iter().for_each(|ring| doorbell.ring_for(*ring));
+            assert_eq!(Vec::from_iter(std::iter::from_fn(|| messages.next().now_or_never().flatten())), rings);
+        }
     }
 }

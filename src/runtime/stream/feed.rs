@@ -37,6 +37,18 @@ pub struct Feed {
     changed: watch::Sender<()>,
 }
 
+/// Counts as one stalled viewer for as long as it lives.
+pub struct Stall {
+    feed: Arc<Feed>,
+    seq: u64,
+}
+
+impl Drop for Stall {
+    fn drop(&mut self) {
+        self.feed.tail.lock().stalls.end(self.seq);
+    }
+}
+
 impl Feed {
     pub fn new(id: MissionId, tails: Pool) -> Self {
         let (direct, relays, lanes, viewers, finished, changed) = Default::default();
@@ -92,14 +104,21 @@ impl Feed {
         self.tail.lock().batches_after(after)
     }
 
-    /// The same for a viewer. If it is the only one, what it has read is freed with the next commit: a chat's few
-    /// batches then stay in the CPU's cache, where two seconds of them would not.
+    /// The same for a viewer. If no other has any use for them, those that it has read are freed with the next commit:
+    /// a chat's few batches then stay in the CPU's cache, where two seconds of them would not.
     pub(super) fn read_on(&self, after: u64) -> Option<Batches> {
         let mut tail = self.tail.lock();
-        if self.viewers() == 1 {
+        let evicted = tail.end.evicted;
+        if self.viewers() == tail.stalls.left_behind(evicted) + 1 {
             tail.read_through = after.min(tail.end.last_seq);
         }
         tail.batches_after(after)
+    }
+
+    /// For a viewer that has been sent the events up to `seq`, and takes no more.
+    pub(super) fn note_stall(self: &Arc<Self>, seq: u64) -> Stall {
+        self.tail.lock().stalls.begin(seq);
+        Stall { feed: self.clone(), seq }
     }
 
     /// Has each change ring this doorbell, and returns its place. `None` if all are taken.

@@ -3,6 +3,7 @@
 //! Nothing in this module can send a mission a command. A subscriber is given a [`Feed`] and a way to read pages,
 //! so a closed stream has no means of ending a run.
 
+mod alarm;
 mod doorbell;
 mod feed;
 mod lane;
@@ -11,6 +12,7 @@ mod pressure;
 mod projection;
 mod reader;
 mod relay;
+mod stalls;
 mod subscriber;
 mod tail;
 mod throttle;

@@ -1,7 +1,7 @@
 //! One viewer's way through a log: its own projection while it is behind, and a shared lane once it has caught up.
 
 use super::{
-    feed::Feed,
+    feed::{Feed, Stall},
     lane::{Lane, Next},
     projection::{Chunk, Cut, Outgrown, Projected, Projection, Selection},
     tail::End,
@@ -79,6 +79,11 @@ impl Reader {
 
     pub fn is_between_frames(&self) -> bool {
         self.sent.bytes == 0
+    }
+
+    /// For a viewer that takes no frames. It must be dropped before the next step.
+    pub fn stall(&self) -> Stall {
+        self.feed().note_stall(self.sent.cursor.seq)
     }
 
     pub fn next(&mut self) -> Step {

@@ -1,19 +1,20 @@
 //! The subscriber actor: one for each open stream, holding that stream's one [`SseWriter`].
 
 use super::{
-    doorbell::{Deliver, Doorbell},
+    alarm::Alarm,
+    doorbell::{Doorbell, Ring},
+    feed::Stall,
     outbox::{self, Outbox, ViewerStream},
     reader::{Reader, Step},
     relay::{self, Membership},
 };
 use crate::{runtime::metrics::Metrics, sse::SseWriter};
-use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, StreamHandler, WrapFuture};
+use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, StreamHandler, WrapFuture};
 use prometheus_client::metrics::counter::Counter;
 use std::{
     sync::Arc,
     time::{Duration, Instant},
 };
-use tokio_util::task::AbortOnDropHandle;
 
 /// Proxies close a connection that has been silent for long.
 pub const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -21,10 +22,16 @@ pub const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// Less than this is not worth making again. It is also more than any comment, which the reader knows nothing of.
 const RECLAIMED_BYTES: usize = 256;
 
-/// It is time to look at the viewer, or others are waiting for memory.
-#[derive(Message)]
-#[rtype(result = "()")]
-struct Check;
+enum Standing {
+    New,
+    Listening {
+        _membership: Membership,
+    },
+    /// The viewer does not read, so commits wake no thread for its sake.
+    Stalled {
+        _stall: Stall,
+    },
+}
 
 pub struct Subscriber {
     writer: SseWriter<Outbox>,
@@ -38,10 +45,8 @@ pub struct Subscriber {
     stall_limit: Duration,
     deliveries: Counter,
     dropped_viewers: Counter,
-    /// `None` while the viewer does not read, so that commits wake no thread for its sake.
-    membership: Option<Membership>,
-    /// A task of its own, because the actor's own timers are polled with every delivery.
-    timer: Option<AbortOnDropHandle<()>>,
+    standing: Standing,
+    next_check: Option<Alarm>,
 }
 
 impl Subscriber {
@@ -60,8 +65,8 @@ impl Subscriber {
             stall_limit,
             deliveries: metrics.deliveries.clone(),
             dropped_viewers: metrics.dropped_viewers.clone(),
-            membership: None,
-            timer: None,
+            standing: Standing::New,
+            next_check: None,
         });
         stream
     }
@@ -76,13 +81,16 @@ impl Subscriber {
                 break;
             }
             if !self.writer.get_ref().has_room() {
-                if self.writer.get_ref().call_when_room() {
-                    self.membership = None;
+                if self.writer.get_ref().call_when_room() && !matches!(self.standing, Standing::Stalled { .. }) {
+                    self.standing = Standing::Stalled { _stall: self.reader.stall() };
                 }
                 return;
             }
             // Before it reads, so that no commit falls in between.
-            self.membership.get_or_insert_with(|| relay::join(self.reader.feed(), self.writer.get_ref().doorbell()));
+            if !matches!(self.standing, Standing::Listening { .. }) {
+                let _membership = relay::join(self.reader.feed(), self.writer.get_ref().doorbell());
+                self.standing = Standing::Listening { _membership };
+            }
             match self.held.take().unwrap_or_else(|| self.reader.next()) {
                 Step::Frames { bytes, .. } if bytes.is_empty() => {}
                 Step::Frames { bytes, count } => {
@@ -137,7 +145,7 @@ impl Subscriber {
             self.release_memory(ctx);
         }
         let until_comment = KEEP_ALIVE.checked_sub(self.written_at.elapsed()).unwrap_or(KEEP_ALIVE);
-        self.check_again_in(until_comment.min(stall_limit), ctx);
+        self.check_again_in(until_comment.min(stall_limit));
     }
 
     /// For a viewer that has taken nothing since the last check. It loses nothing but time.
@@ -157,13 +165,8 @@ impl Subscriber {
         }
     }
 
-    fn check_again_in(&mut self, delay: Duration, ctx: &mut Context<Self>) {
-        let (address, workers) = (ctx.address(), self.reader.workers().clone());
-        let timer = tokio::task::spawn_local(async move {
-            let _ = tokio::time::timeout(delay, workers.memory().reclaim_requested()).await;
-            address.do_send(Check);
-        });
-        self.timer = Some(AbortOnDropHandle::new(timer));
+    fn check_again_in(&mut self, delay: Duration) {
+        self.next_check = Some(Alarm::set(delay, self.writer.get_ref().doorbell(), self.reader.workers()));
     }
 }
 
@@ -171,7 +174,7 @@ impl Actor for Subscriber {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        self.check_again_in(KEEP_ALIVE.min(self.stall_limit), ctx);
+        self.check_again_in(KEEP_ALIVE.min(self.stall_limit));
         self.deliver(ctx);
     }
 
@@ -185,16 +188,11 @@ impl Actor for Subscriber {
     }
 }
 
-impl StreamHandler<Deliver> for Subscriber {
-    fn handle(&mut self, _: Deliver, ctx: &mut Context<Self>) {
-        self.deliver(ctx);
-    }
-}
-
-impl Handler<Check> for Subscriber {
-    type Result = ();
-
-    fn handle(&mut self, _: Check, ctx: &mut Context<Self>) {
-        self.check(ctx);
+impl StreamHandler<Ring> for Subscriber {
+    fn handle(&mut self, ring: Ring, ctx: &mut Context<Self>) {
+        match ring {
+            Ring::Deliver => self.deliver(ctx),
+            Ring::Check => self.check(ctx),
+        }
     }
 }

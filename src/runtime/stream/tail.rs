@@ -1,5 +1,6 @@
 //! The last batches of a log, as its actor handed them over.
 
+use super::stalls::Stalls;
 use crate::{
     event::{Batch, Batches},
     runtime::memory::Reservation,
@@ -32,13 +33,15 @@ pub struct Tail {
     memory: Reservation,
     /// The log's end when [`Self::age`] was last called.
     aged_at: u64,
-    /// What its only viewer has read.
+    /// What the only viewer within its reach has read.
     pub read_through: u64,
+    pub stalls: Stalls,
 }
 
 impl Tail {
     pub fn new(memory: Reservation) -> Self {
-        Self { end: End::default(), batches: VecDeque::new(), memory, aged_at: 0, read_through: 0 }
+        let (end, batches, aged_at, read_through, stalls) = Default::default();
+        Self { end, batches, memory, aged_at, read_through, stalls }
     }
 
     /// `batches` end at `last_seq`. They may be left out if nobody is watching.

@@ -1,0 +1,92 @@
+//! Tells subscribers when to look at their viewers. Those of one thread share a clock, since a task and a timer for
+//! each would be a good part of what an idle viewer costs.
+
+use super::{
+    doorbell::{Doorbell, Ring},
+    workers::Workers,
+};
+use std::{
+    cell::{Cell, RefCell},
+    collections::{BTreeMap, HashMap},
+    rc::{Rc, Weak},
+    sync::Arc,
+    time::Duration,
+};
+use tokio::time::{Instant, timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+/// An alarm may be this late. The shortest limit that one keeps is a second.
+const TICK: Duration = Duration::from_millis(250);
+
+/// A serial number tells apart two that are due at once, as an alarm and its successor may be.
+type Key = (Instant, u64);
+type Pending = Rc<RefCell<BTreeMap<Key, Arc<Doorbell>>>>;
+
+thread_local! {
+    /// By the address of each runtime's workers, which the clock keeps alive.
+    static CLOCKS: RefCell<HashMap<*const Workers, Weak<Clock>>> = RefCell::default();
+}
+
+/// It stops with its last alarm.
+struct Clock {
+    workers: Arc<Workers>,
+    pending: Pending,
+    alarms_set: Cell<u64>,
+    _ticks: AbortOnDropHandle<()>,
+}
+
+/// Rings once: when it is due, or before that if others are waiting for memory. Dropping it calls that off.
+pub struct Alarm {
+    clock: Rc<Clock>,
+    key: Key,
+}
+
+impl Alarm {
+    pub fn set(delay: Duration, subscriber: Arc<Doorbell>, workers: &Arc<Workers>) -> Self {
+        let clock = CLOCKS.with_borrow_mut(|clocks| {
+            let known = clocks.entry(Arc::as_ptr(workers)).or_default();
+            let clock = known.upgrade().unwrap_or_else(|| Clock::start(workers));
+            *known = Rc::downgrade(&clock);
+            clock
+        });
+        let key = (Instant::now() + delay, clock.alarms_set.replace(clock.alarms_set.get() + 1));
+        clock.pending.borrow_mut().insert(key, subscriber);
+        Self { clock, key }
+    }
+}
+
+impl Clock {
+    fn start(workers: &Arc<Workers>) -> Rc<Self> {
+        let pending = Pending::default();
+        let ticks = tokio::task::spawn_local(ring_when_due(pending.clone(), workers.clone()));
+        Rc::new(Self {
+            workers: workers.clone(),
+            pending,
+            alarms_set: Cell::new(0),
+            _ticks: AbortOnDropHandle::new(ticks),
+        })
+    }
+}
+
+async fn ring_when_due(pending: Pending, workers: Arc<Workers>) {
+    loop {
+        let is_memory_short = timeout(TICK, workers.memory().reclaim_requested()).await.is_ok();
+        let (mut pending, now) = (pending.borrow_mut(), Instant::now());
+        while let Some(due) = pending.first_entry().filter(|first| is_memory_short || first.key().0 <= now) {
+            due.remove().ring_for(Ring::Check);
+        }
+    }
+}
+
+impl Drop for Alarm {
+    fn drop(&mut self) {
+        self.clock.pending.borrow_mut().remove(&self.key);
+    }
+}
+
+impl Drop for Clock {
+    fn drop(&mut self) {
+        // The map is gone already if the thread is ending.
+        let _ = CLOCKS.try_with(|clocks| clocks.borrow_mut().remove(&Arc::as_ptr(&self.workers)));
+    }
+}
