@@ -36,7 +36,10 @@ const SETTINGS: &str = "
 const READ_SETTINGS: &str = "
     SET statement_timeout = '5min';
     DO $$ BEGIN SET client_connection_check_interval = '1s'; EXCEPTION WHEN OTHERS THEN END $$";
-const WRITE_SETTINGS: &str = "SET statement_timeout = '7s'";
+/// The default compression takes a third of the server's time for a large batch. Not every server has LZ4.
+const WRITE_SETTINGS: &str = "
+    SET statement_timeout = '7s';
+    DO $$ BEGIN SET default_toast_compression = lz4; EXCEPTION WHEN OTHERS THEN END $$";
 
 pub type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
 
