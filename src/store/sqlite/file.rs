@@ -26,8 +26,6 @@ const MIGRATIONS: &[&str] = &[
 const APPLICATION_ID: i32 = 0x4d53_4e53;
 /// More than the shared memory file takes, which SQLite has to create even to read.
 const BALLAST_BYTES: usize = 64 << 10;
-/// A reader drops its cache after every commit, and the kernel has the pages anyway.
-const READER_CACHE_KIB: i32 = 256;
 
 /// On macOS a plain fsync stops at the drive's cache.
 const DURABLE: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
@@ -59,11 +57,7 @@ impl FileLock {
 }
 
 pub fn open_readers(path: &Path, count: usize) -> Result<Vec<Connection>, OpenError> {
-    let open = |_| {
-        let db = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        db.pragma_update(None, "cache_size", -READER_CACHE_KIB).map(|()| db)
-    };
-    let readers = (0..count).map(open);
+    let readers = (0..count).map(|_| connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY));
     readers.collect::<rusqlite::Result<_>>().map_err(|error| unusable(path, error))
 }
 

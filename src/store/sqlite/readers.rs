@@ -6,6 +6,9 @@ use rusqlite::Connection;
 use std::{io, thread};
 use tokio::sync::oneshot;
 
+/// A reader drops its cache after every commit, and the kernel has the pages anyway.
+const CACHE_KIB: i32 = 256;
+
 type Query = Box<dyn FnOnce(&Connection) + Send>;
 
 /// The queue needs no bound of its own: each caller waits for its reply.
@@ -21,6 +24,10 @@ impl Readers {
         let start = |db: Connection| {
             let (queries, (running, stopped)) = (queries.clone(), oneshot::channel());
             thread::Builder::new().name("sqlite-reader".to_owned()).spawn(move || {
+                // This parses the schema, which start-up need not wait for.
+                if let Err(error) = db.pragma_update(None, "cache_size", -CACHE_KIB) {
+                    tracing::warn!(%error, "a reader keeps SQLite's larger default cache");
+                }
                 queries.iter().for_each(|query| query(&db));
                 drop((db, running));
             })?;
