@@ -1,11 +1,7 @@
 //! What a caller was admitted by. A stream outlasts its request's check, so it ends when that is withdrawn.
 
 use super::Token;
-use crate::{
-    IdentityProvider,
-    http::{ApiOptions, state::ApiState},
-    runtime::Share,
-};
+use crate::{IdentityProvider, http::state::ApiState, runtime::Share};
 use tokio::sync::oneshot;
 
 #[derive(Clone)]
@@ -30,17 +26,13 @@ impl Credential {
                     tokio::select! { () = ended => {}, () = lifeline.closed() => {} }
                 });
             }
-            credential => api.options.keep_while(lifeline, move |options| credential.holds_under(options)),
+            Self::None => api.options.keep_while(lifeline, |options| !options.requires_token()),
+            Self::Token(token) => api.options.keep_while(lifeline, move |options| options.tokens.contains(&token)),
+            Self::Jwt(provider) => api.options.keep_while(lifeline, move |options| {
+                options.users.as_ref().is_some_and(|current| current.is_clone_of(&provider))
+            }),
+            Self::Attempt => api.options.keep_while(lifeline, |_| true),
         }
         withdrawn
-    }
-
-    fn holds_under(&self, options: &ApiOptions) -> bool {
-        match self {
-            Self::None => !options.requires_token(),
-            Self::Token(token) => options.tokens.contains(token),
-            Self::Jwt(provider) => options.users.as_ref().is_some_and(|current| current.is_clone_of(provider)),
-            Self::Share(_) | Self::Attempt => true,
-        }
     }
 }

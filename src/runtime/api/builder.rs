@@ -277,7 +277,7 @@ impl RuntimeBuilder {
             changes,
             headers,
             shares,
-            metrics,
+            metrics: Arc::new(metrics),
             agent_threads,
             background_threads,
             runners,

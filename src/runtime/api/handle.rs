@@ -66,7 +66,7 @@ pub(super) struct Parts {
     pub changes: Arc<Changes>,
     pub headers: Arc<HeldHeaders>,
     pub shares: ShareTokens,
-    pub metrics: Metrics,
+    pub metrics: Arc<Metrics>,
     pub agent_threads: Handle,
     pub background_threads: Handle,
     pub runners: TaskTracker,

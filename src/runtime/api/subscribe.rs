@@ -49,7 +49,7 @@ impl Runtime {
         }
         let reader = Reader::new(viewer, self.parts.workers.clone(), selection, cursor);
         let stall_limit = Duration::from_secs(self.limits().stalled_viewer_seconds);
-        Ok(Some(Subscriber::spawn(reader, piece_bytes, stall_limit, &self.parts.metrics)))
+        Ok(Some(Subscriber::spawn(reader, piece_bytes, stall_limit, self.parts.metrics.clone())))
     }
 
     /// It waits for no commit, so a stream opens while writes are held up.

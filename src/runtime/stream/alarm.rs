@@ -10,9 +10,9 @@ use std::{
     collections::{BTreeMap, HashMap},
     rc::{Rc, Weak},
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 /// An alarm may be this late. The shortest limit that one keeps is a second.
@@ -42,14 +42,14 @@ pub struct Alarm {
 }
 
 impl Alarm {
-    pub fn set(delay: Duration, subscriber: Arc<Doorbell>, workers: &Arc<Workers>) -> Self {
+    pub fn set(due: Instant, subscriber: Arc<Doorbell>, workers: &Arc<Workers>) -> Self {
         let clock = CLOCKS.with_borrow_mut(|clocks| {
             let known = clocks.entry(Arc::as_ptr(workers)).or_default();
             let clock = known.upgrade().unwrap_or_else(|| Clock::start(workers));
             *known = Rc::downgrade(&clock);
             clock
         });
-        let key = (Instant::now() + delay, clock.alarms_set.replace(clock.alarms_set.get() + 1));
+        let key = (due, clock.alarms_set.replace(clock.alarms_set.get() + 1));
         clock.pending.borrow_mut().insert(key, subscriber);
         Self { clock, key }
     }
@@ -88,5 +88,29 @@ impl Drop for Clock {
     fn drop(&mut self) {
         // The map is gone already if the thread is ending.
         let _ = CLOCKS.try_with(|clocks| clocks.borrow_mut().remove(&Arc::as_ptr(&self.workers)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{runtime::memory::Memory, store::sqlite};
+    use futures::{FutureExt, StreamExt};
+    use tokio::runtime::Handle;
+
+    #[actix::test]
+    async fn calling_an_alarm_off_silences_it_and_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = sqlite::open(&folder.path().join("missions.db")).unwrap();
+        let workers = Arc::new(Workers::new(store.reader, Memory::new(1 << 30), Handle::current()));
+        let (gone, staying): (Arc<Doorbell>, Arc<Doorbell>) = Default::default();
+        let due = Instant::now();
+
+        let called_off = [&gone, &staying].map(|subscriber| Alarm::set(due, subscriber.clone(), &workers));
+        let _successor = Alarm::set(due, staying.clone(), &workers);
+        drop(called_off);
+
+        assert_eq!(timeout(Duration::from_secs(60), staying.messages().next()).await, Ok(Some(Ring::Check)));
+        assert_eq!(gone.messages().next().now_or_never(), None);
     }
 }

@@ -10,7 +10,6 @@ use super::{
 };
 use crate::{runtime::metrics::Metrics, sse::SseWriter};
 use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, StreamHandler, WrapFuture};
-use prometheus_client::metrics::counter::Counter;
 use std::{
     sync::Arc,
     time::{Duration, Instant},
@@ -36,22 +35,21 @@ enum Standing {
 pub struct Subscriber {
     writer: SseWriter<Outbox>,
     reader: Reader,
-    /// Frames that arrived while a comment was taking up the outbox.
-    held: Option<Step>,
+    /// Frames that arrived while a comment was taking up the outbox. Boxed, since few viewers ever have any.
+    held: Option<Box<Step>>,
     working: bool,
     written_at: Instant,
     /// The bytes that the response had taken at the last check.
     taken_at_check: Option<u64>,
     stall_limit: Duration,
-    deliveries: Counter,
-    dropped_viewers: Counter,
+    metrics: Arc<Metrics>,
     standing: Standing,
     next_check: Option<Alarm>,
 }
 
 impl Subscriber {
     /// The stream yields at most `piece_bytes` at a time.
-    pub fn spawn(reader: Reader, piece_bytes: usize, stall_limit: Duration, metrics: &Metrics) -> ViewerStream {
+    pub fn spawn(reader: Reader, piece_bytes: usize, stall_limit: Duration, metrics: Arc<Metrics>) -> ViewerStream {
         let (mut ctx, doorbell) = (Context::<Self>::new(), Arc::<Doorbell>::default());
         ctx.add_stream(doorbell.clone().messages());
         let (outbox, stream) = outbox::pair(piece_bytes, doorbell);
@@ -63,8 +61,7 @@ impl Subscriber {
             written_at: Instant::now(),
             taken_at_check: None,
             stall_limit,
-            deliveries: metrics.deliveries.clone(),
-            dropped_viewers: metrics.dropped_viewers.clone(),
+            metrics,
             standing: Standing::New,
             next_check: None,
         });
@@ -91,11 +88,11 @@ impl Subscriber {
                 let _membership = relay::join(self.reader.feed(), self.writer.get_ref().doorbell());
                 self.standing = Standing::Listening { _membership };
             }
-            match self.held.take().unwrap_or_else(|| self.reader.next()) {
+            match self.held.take().map_or_else(|| self.reader.next(), |step| *step) {
                 Step::Frames { bytes, .. } if bytes.is_empty() => {}
                 Step::Frames { bytes, count } => {
                     self.written_at = Instant::now();
-                    self.deliveries.inc_by(count);
+                    self.metrics.deliveries.inc_by(count);
                     // A failure closes the writer, which ends this loop.
                     let _ = self.writer.write_encoded(bytes, count);
                     if self.reader.has_caught_up() {
@@ -106,7 +103,7 @@ impl Subscriber {
                     self.working = true;
                     ctx.spawn(work.into_actor(self).map(|done, subscriber, ctx| {
                         match done {
-                            Ok(projected) => subscriber.held = Some(subscriber.reader.resume(projected)),
+                            Ok(projected) => subscriber.held = Some(subscriber.reader.resume(projected).into()),
                             Err(error) => {
                                 tracing::warn!(mission = %subscriber.reader.feed().id(), %error, "a stream cannot go on");
                                 subscriber.writer.close();
@@ -154,7 +151,7 @@ impl Subscriber {
         if !self.reader.workers().memory().frames.has_waiters() {
             return;
         }
-        let unsent = match self.held.take() {
+        let unsent = match self.held.take().as_deref() {
             Some(Step::Frames { bytes, .. }) => bytes.len(),
             _ if self.writer.get_ref().unsent_bytes() >= RECLAIMED_BYTES => self.writer.get_ref().take_back(),
             _ => 0,
@@ -166,7 +163,8 @@ impl Subscriber {
     }
 
     fn check_again_in(&mut self, delay: Duration) {
-        self.next_check = Some(Alarm::set(delay, self.writer.get_ref().doorbell(), self.reader.workers()));
+        let doorbell = self.writer.get_ref().doorbell();
+        self.next_check = Some(Alarm::set(Instant::now() + delay, doorbell, self.reader.workers()));
     }
 }
 
@@ -181,7 +179,7 @@ impl Actor for Subscriber {
     fn stopped(&mut self, _: &mut Context<Self>) {
         // The kernel times a stall from when the viewer's window closed, which was before the last write.
         if !self.writer.get_ref().has_room() && self.written_at.elapsed() >= self.stall_limit / 2 {
-            self.dropped_viewers.inc();
+            self.metrics.dropped_viewers.inc();
         }
         let (frames, bytes) = (self.writer.events_written(), self.writer.bytes_written());
         tracing::debug!(mission = %self.reader.feed().id(), frames, bytes, "a stream closed");
