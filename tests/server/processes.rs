@@ -32,14 +32,19 @@ async fn an_abort_stops_the_agent_and_its_child_within_a_second_and_a_bystander_
 #[tokio::test]
 async fn an_agent_that_ignores_sigterm_is_gone_with_its_child_within_6_s_of_an_abort() {
     let (_server, mission, processes) = running(STUBBORN).await;
-    let aborted = Instant::now();
+    let asked = Instant::now();
     mission.abort().await;
-    assert_fields(&mission.snapshot().await, json!({"status": "aborted", "agentRunning": true}));
 
-    mission.reaches(json!({"agentRunning": false})).await;
-    assert_eq!(processes.running(), 0);
-    let took = aborted.elapsed();
-    assert!((Duration::from_secs(5)..Duration::from_secs(6)).contains(&took), "{took:?}");
+    let killed = async {
+        within(Duration::from_secs(6), "the processes are gone", async || processes.running() == 0).await;
+        assert!(asked.elapsed() >= Duration::from_secs(5), "{:?}", asked.elapsed());
+    };
+    let reported = async {
+        assert_fields(&mission.snapshot().await, json!({"status": "aborted", "agentRunning": true}));
+        mission.reaches(json!({"agentRunning": false})).await;
+        assert_eq!(processes.running(), 0);
+    };
+    tokio::join!(killed, reported);
 }
 
 #[tokio::test]
