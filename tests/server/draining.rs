@@ -48,6 +48,24 @@ async fn a_draining_node_serves_streams_aborts_and_answers_and_exits_with_its_la
 }
 
 #[tokio::test]
+async fn a_drain_lets_a_viewer_that_is_behind_read_on_to_the_ending() {
+    // More than the socket buffers of a viewer that does not read can hold.
+    let flood = r#"blob=$(printf '"%0100000d"' 0); for _ in $(seq 40); do emit blob "$blob"; done"#;
+    let mut server = with_drain(Setup::new(), &format!("{flood}; {UNTIL_ANSWERED}"), "").start().await;
+    let mission = asking_job(&server).await;
+    let (behind, prompt) = (mission.watch().await, mission.watch().await);
+    let finish = async {
+        begin_drain(&server).await;
+        mission.answer("go", json!(true)).await.ok();
+    };
+    let ((), seen) = tokio::join!(finish, prompt.rest());
+    mission.reaches(json!({"status": "completed", "agentRunning": false})).await;
+
+    assert!(behind.rest().await == seen, "the viewer was cut short");
+    assert!(server.exit_status().await.success());
+}
+
+#[tokio::test]
 async fn a_start_during_a_drain_is_queued_and_runs_after_the_restart() {
     let mut server = with_drain(Setup::new(), UNTIL_ANSWERED, "").start().await;
     let running = asking_job(&server).await;

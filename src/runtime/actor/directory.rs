@@ -70,6 +70,11 @@ impl Directory {
         ends.filter(|(_, last_seq)| *last_seq > 0).collect()
     }
 
+    /// Whether a viewer of a finished mission has yet to be sent its ending.
+    pub fn owes_an_ending(&self) -> bool {
+        self.residents.feeds().iter().any(|feed| feed.is_finished() && feed.viewers() > 0)
+    }
+
     pub fn close_feeds(&self) {
         self.residents.feeds().iter().for_each(|feed| feed.close());
     }

@@ -23,11 +23,14 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use tokio::{
     runtime::Handle,
     sync::{Mutex, OnceCell, Semaphore, SemaphorePermit},
-    time::timeout,
+    time::{sleep, timeout},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 const LARGE_VALUE_BYTES: usize = 64 << 10;
+/// A viewer that does not read holds up a drain no longer.
+const DRAIN_VIEWERS: Duration = Duration::from_secs(5);
+const DRAIN_POLL: Duration = Duration::from_millis(20);
 const SHUTDOWN_STORE: Duration = Duration::from_secs(2);
 /// A load balancer waits no longer for a health check.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -121,12 +124,19 @@ impl Runtime {
         Ok(self.parts.metrics.to_text(stored, self.parts.viewers.count(), self.memory()))
     }
 
-    /// Begins no more attempts from now on, and returns when those that run in this process are over. All else is
-    /// served as before, and new missions are queued. Call [`Self::shutdown`] afterwards, or when you tire of waiting.
+    /// Begins no more attempts from now on, and returns when those that run in this process are over, and viewers
+    /// have had up to 5 seconds to get their endings. All else is served as before, and new missions are queued. Call
+    /// [`Self::shutdown`] afterwards, or when you tire of waiting.
     pub async fn drain(&self) {
         self.parts.draining.cancel();
         self.parts.runners.close();
         self.parts.runners.wait().await;
+        let endings_sent = async {
+            while self.parts.missions.owes_an_ending() {
+                sleep(DRAIN_POLL).await;
+            }
+        };
+        let _ = timeout(DRAIN_VIEWERS, endings_sent).await;
     }
 
     /// Ends every stream, stops the agents and closes the store, within about 3 seconds more than the longest
