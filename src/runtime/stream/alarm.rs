@@ -3,12 +3,13 @@
 
 use super::{
     doorbell::{Doorbell, Ring},
+    per_thread::{PerThread, Registry},
     workers::Workers,
 };
 use std::{
     cell::{Cell, RefCell},
-    collections::{BTreeMap, HashMap},
-    rc::{Rc, Weak},
+    collections::BTreeMap,
+    rc::Rc,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -23,13 +24,11 @@ type Key = (Instant, u64);
 type Pending = Rc<RefCell<BTreeMap<Key, Arc<Doorbell>>>>;
 
 thread_local! {
-    /// By the address of each runtime's workers, which the clock keeps alive.
-    static CLOCKS: RefCell<HashMap<*const Workers, Weak<Clock>>> = RefCell::default();
+    static CLOCKS: Registry<Workers, Clock> = Registry::default();
 }
 
 /// It stops with its last alarm.
 struct Clock {
-    workers: Arc<Workers>,
     pending: Pending,
     alarms_set: Cell<u64>,
     _ticks: AbortOnDropHandle<()>,
@@ -37,18 +36,13 @@ struct Clock {
 
 /// Rings once: when it is due, or before that if others are waiting for memory. Dropping it calls that off.
 pub struct Alarm {
-    clock: Rc<Clock>,
+    clock: Rc<PerThread<Workers, Clock>>,
     key: Key,
 }
 
 impl Alarm {
     pub fn set(due: Instant, subscriber: Arc<Doorbell>, workers: &Arc<Workers>) -> Self {
-        let clock = CLOCKS.with_borrow_mut(|clocks| {
-            let known = clocks.entry(Arc::as_ptr(workers)).or_default();
-            let clock = known.upgrade().unwrap_or_else(|| Clock::start(workers));
-            *known = Rc::downgrade(&clock);
-            clock
-        });
+        let clock = PerThread::get_or_make(&CLOCKS, workers, Clock::start);
         let key = (due, clock.alarms_set.replace(clock.alarms_set.get() + 1));
         clock.pending.borrow_mut().insert(key, subscriber);
         Self { clock, key }
@@ -56,15 +50,10 @@ impl Alarm {
 }
 
 impl Clock {
-    fn start(workers: &Arc<Workers>) -> Rc<Self> {
+    fn start(workers: &Arc<Workers>) -> Self {
         let pending = Pending::default();
         let ticks = tokio::task::spawn_local(ring_when_due(pending.clone(), workers.clone()));
-        Rc::new(Self {
-            workers: workers.clone(),
-            pending,
-            alarms_set: Cell::new(0),
-            _ticks: AbortOnDropHandle::new(ticks),
-        })
+        Self { pending, alarms_set: Cell::new(0), _ticks: AbortOnDropHandle::new(ticks) }
     }
 }
 
@@ -81,13 +70,6 @@ async fn ring_when_due(pending: Pending, workers: Arc<Workers>) {
 impl Drop for Alarm {
     fn drop(&mut self) {
         self.clock.pending.borrow_mut().remove(&self.key);
-    }
-}
-
-impl Drop for Clock {
-    fn drop(&mut self) {
-        // The map is gone already if the thread is ending.
-        let _ = CLOCKS.try_with(|clocks| clocks.borrow_mut().remove(&Arc::as_ptr(&self.workers)));
     }
 }
 

@@ -8,6 +8,7 @@ mod doorbell;
 mod feed;
 mod lane;
 mod outbox;
+mod per_thread;
 mod pressure;
 mod projection;
 mod reader;

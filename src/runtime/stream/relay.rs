@@ -4,12 +4,13 @@
 use super::{
     doorbell::Doorbell,
     feed::Feed,
+    per_thread::{PerThread, Registry},
     pressure::{Mark, Pressure},
 };
 use std::{
     cell::RefCell,
-    collections::{BTreeMap, HashMap},
-    rc::{Rc, Weak},
+    collections::BTreeMap,
+    rc::Rc,
     sync::{Arc, LazyLock},
     thread,
     time::{Duration, Instant},
@@ -30,8 +31,7 @@ static FAN_OUT_CORES: LazyLock<Semaphore> =
 type Subscribers = Rc<RefCell<BTreeMap<u64, Arc<Doorbell>>>>;
 
 thread_local! {
-    /// By the address of the feed, which its subscribers keep alive.
-    static RELAYS: RefCell<HashMap<*const Feed, Weak<Relay>>> = RefCell::default();
+    static RELAYS: Registry<Feed, Relay> = Registry::default();
 }
 
 struct Relay {
@@ -46,29 +46,24 @@ pub struct Membership(Place);
 enum Place {
     Direct(Arc<Feed>, usize),
     /// The relay stops with its last member.
-    InRound(Rc<Relay>, u64),
+    InRound(Rc<PerThread<Feed, Relay>>, u64),
 }
 
 pub fn join(feed: &Arc<Feed>, subscriber: Arc<Doorbell>) -> Membership {
     if let Some(place) = feed.wake_directly(&subscriber) {
         return Membership(Place::Direct(feed.clone(), place));
     }
-    let relay = RELAYS.with_borrow_mut(|relays| {
-        let known = relays.entry(Arc::as_ptr(feed)).or_default();
-        let relay = known.upgrade().unwrap_or_else(|| Relay::start(feed));
-        *known = Rc::downgrade(&relay);
-        relay
-    });
+    let relay = PerThread::get_or_make(&RELAYS, feed, Relay::start);
     let place = relay.subscribers.borrow().last_key_value().map_or(0, |(last, _)| last + 1);
     relay.subscribers.borrow_mut().insert(place, subscriber);
     Membership(Place::InRound(relay, place))
 }
 
 impl Relay {
-    fn start(feed: &Arc<Feed>) -> Rc<Self> {
+    fn start(feed: &Arc<Feed>) -> Self {
         let subscribers = Subscribers::default();
         let rounds = tokio::task::spawn_local(run_rounds(feed.clone(), feed.add_relay(), subscribers.clone()));
-        Rc::new(Self { feed: feed.clone(), subscribers, _rounds: AbortOnDropHandle::new(rounds) })
+        Self { feed: feed.clone(), subscribers, _rounds: AbortOnDropHandle::new(rounds) }
     }
 }
 
@@ -130,7 +125,5 @@ impl Drop for Membership {
 impl Drop for Relay {
     fn drop(&mut self) {
         self.feed.remove_relay();
-        // The map is gone already if the thread is ending.
-        let _ = RELAYS.try_with(|relays| relays.borrow_mut().remove(&Arc::as_ptr(&self.feed)));
     }
 }
