@@ -9,6 +9,8 @@ const CALM_EVENTS: u64 = 4;
 const FLOOD_COMMITS: u32 = 16;
 /// and at most this far apart.
 const FLOOD_INTERVAL: Duration = Duration::from_millis(1);
+/// It has at most this many events to a commit. Callers who share their commits lose little if each takes longer.
+const FLOOD_EVENTS_PER_COMMIT: f64 = 1.25;
 /// Viewers that are further behind come first, because an abort reaches them only after all of that.
 const MAX_LAG_EVENTS: u64 = 150;
 const MAX_REST: Duration = Duration::from_millis(12);
@@ -18,7 +20,7 @@ pub enum Pressure {
     /// The writes are small or the last, and no commit is pressing.
     Calm,
     Busy,
-    /// Commits follow each other closely, and whoever makes them waits for each.
+    /// Commits follow each other closely, and their one caller waits for each.
     Flood,
 }
 
@@ -34,9 +36,11 @@ impl Pressure {
     pub fn of_round(last: Mark, now: Mark, is_behind: bool) -> Self {
         let events = now.end.last_seq.saturating_sub(last.end.last_seq);
         let commits = now.end.commits.wrapping_sub(last.end.commits);
+        let is_rapid = commits >= FLOOD_COMMITS && now.at - last.at <= FLOOD_INTERVAL * commits;
+        let is_one_by_one = events as f64 <= FLOOD_EVENTS_PER_COMMIT * f64::from(commits);
         if now.end.finished || (!is_behind && events <= CALM_EVENTS) {
             Self::Calm
-        } else if commits >= FLOOD_COMMITS && now.at - last.at <= FLOOD_INTERVAL * commits && events <= MAX_LAG_EVENTS {
+        } else if is_rapid && is_one_by_one && events <= MAX_LAG_EVENTS {
             Self::Flood
         } else {
             Self::Busy
@@ -71,11 +75,11 @@ mod tests {
     }
 
     #[test]
-    fn only_many_small_commits_in_a_short_time_are_a_flood() {
-        let rounds = [(1, 1, 20), (1, 100, 20), (8, 8, 4), (40, 40, 80), (100, 100, 50)];
+    fn only_many_commits_of_single_events_in_a_short_time_are_a_flood() {
+        let rounds = [(1, 1, 20), (1, 100, 20), (8, 8, 4), (40, 40, 80), (50, 100, 25), (100, 100, 50)];
         assert_eq!(
             rounds.map(|(commits, events, ms)| after(commits, events, ms, false)),
-            [Calm, Busy, Busy, Busy, Flood]
+            [Calm, Busy, Busy, Busy, Busy, Flood]
         );
     }
 

@@ -89,7 +89,7 @@ async fn run_rounds(feed: Arc<Feed>, mut changes: watch::Receiver<()>, subscribe
             // The subscribers write now.
             tokio::task::yield_now().await;
             // A commit that is ready to run would otherwise wait for this thread's time slice to end.
-            if yielded < MAX_YIELDED {
+            if yielded < MAX_YIELDED && !feed.is_finished() {
                 let yielding = Instant::now();
                 thread::yield_now();
                 yielded += yielding.elapsed();
