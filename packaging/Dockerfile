@@ -1,7 +1,8 @@
 # From the repository's root: docker build --file packaging/Dockerfile --tag missions .
 FROM rust:1.95-slim-bookworm AS build
 WORKDIR /source
-COPY Cargo.toml Cargo.lock ./
+COPY Cargo.toml Cargo.lock build.rs ./
+COPY packaging/link-order.ld packaging/
 COPY migrations migrations
 COPY src src
 RUN cargo build --release --locked --bin missions && strip target/release/missions
