@@ -194,7 +194,8 @@ impl RuntimeBuilder {
             location: "at its table `signing_key`".to_owned(),
             reason: error.to_string(),
         };
-        let tokens = Arc::new(AttemptTokens::new(&store.signing_key.read().await.map_err(unusable)?, local_url));
+        let (signing_key, renewed) = tokio::join!(store.signing_key.read(), store.deadlines.renew_all());
+        let tokens = Arc::new(AttemptTokens::new(&signing_key.map_err(unusable)?, local_url));
         let (catalog, changes, metrics) = (Arc::new(catalog), Arc::<Changes>::default(), Metrics::default());
         let (memory, shares) = (Memory::new(limits.memory_bytes), ShareTokens::new(store.shares.clone()));
         let (runners, stopping, headers) =
@@ -210,7 +211,6 @@ impl RuntimeBuilder {
             memory.tails.clone(),
         );
 
-        let needs_renewal = store.deadlines.renew_all().await.is_err();
         let scheduler = Scheduler::recover_and_start(Dispatcher {
             catalog: catalog.clone(),
             queue: store.queue.clone(),
@@ -239,7 +239,7 @@ impl RuntimeBuilder {
             housekeeping::abort_orphans(store.children.clone(), missions.clone()),
             watch_for_lost_workers(fleet.clone(), store.health.clone(), hearing.clone()),
             headers.clone().sweep(store.reader.clone()),
-            housekeeping::pause_silent_missions(store.deadlines.clone(), missions.clone(), needs_renewal),
+            housekeeping::pause_silent_missions(store.deadlines.clone(), missions.clone(), renewed.is_err()),
             housekeeping::enforce_retention(store.retention.clone(), retention, missions.clone()),
         );
         actix::spawn(stopping.clone().run_until_cancelled_owned(sweeps));

@@ -1,5 +1,6 @@
 //! Copies the write-ahead log into the database on a thread of its own, so that commits go on meanwhile.
 
+use super::file::DURABLE;
 use rusqlite::Connection;
 use std::{
     io,
@@ -57,7 +58,7 @@ impl Checkpointer {
 
 /// What fails, as on a full disk, stays in the log for the next one.
 fn checkpoint(db: &Connection) {
-    let _ = db.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+    let _ = db.execute_batch(DURABLE).and_then(|()| db.execute_batch("PRAGMA wal_checkpoint(PASSIVE)"));
 }
 
 /// Waits until its connection is closed.

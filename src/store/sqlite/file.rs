@@ -28,7 +28,7 @@ const APPLICATION_ID: i32 = 0x4d53_4e53;
 const BALLAST_BYTES: usize = 64 << 10;
 
 /// On macOS a plain fsync stops at the drive's cache.
-const DURABLE: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+pub const DURABLE: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
 
 pub struct Database {
     pub lock: FileLock,
@@ -57,13 +57,18 @@ impl FileLock {
 }
 
 pub fn open_readers(path: &Path, count: usize) -> Result<Vec<Connection>, OpenError> {
-    let readers = (0..count).map(|_| connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY));
-    readers.collect::<rusqlite::Result<_>>().map_err(|error| unusable(path, error))
+    (0..count).map(|_| open_another(path, OpenFlags::SQLITE_OPEN_READ_ONLY)).collect()
 }
 
 pub fn open_for_checkpoints(path: &Path) -> Result<Connection, OpenError> {
-    let db = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE);
-    db.and_then(|db| db.execute_batch(DURABLE).map(|()| db)).map_err(|error| unusable(path, error))
+    open_another(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
+}
+
+/// Reading the header opens all its files now, while descriptors are sure to be free. Most other statements would
+/// parse the schema, which takes a millisecond for each connection, and is left to its first use.
+fn open_another(path: &Path, flags: OpenFlags) -> Result<Connection, OpenError> {
+    let db = connect(path, flags).and_then(|db| db.pragma_query(None, "user_version", |_| Ok(())).map(|()| db));
+    db.map_err(|error| unusable(path, error))
 }
 
 pub fn open(path: &Path) -> Result<Database, OpenError> {

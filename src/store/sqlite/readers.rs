@@ -24,11 +24,12 @@ impl Readers {
         let start = |db: Connection| {
             let (queries, (running, stopped)) = (queries.clone(), oneshot::channel());
             thread::Builder::new().name("sqlite-reader".to_owned()).spawn(move || {
-                // This parses the schema, which start-up need not wait for.
-                if let Err(error) = db.pragma_update(None, "cache_size", -CACHE_KIB) {
+                let mut queries = queries.iter().peekable();
+                // Not before the first query, since this parses the schema.
+                if let Some(Err(error)) = queries.peek().map(|_| db.pragma_update(None, "cache_size", -CACHE_KIB)) {
                     tracing::warn!(%error, "a reader keeps SQLite's larger default cache");
                 }
-                queries.iter().for_each(|query| query(&db));
+                queries.for_each(|query| query(&db));
                 drop((db, running));
             })?;
             Ok(stopped)
