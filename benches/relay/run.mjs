@@ -89,7 +89,10 @@ function mediansOf(runs) {
 
 const runs = new Map(names.map((name) => [name, /** @type {Figures[]} */ ([])]));
 for (let round = 0; round < rounds; round++) {
-  for (const [name, figures] of runs) figures.push(await measure(RELAYS[name]));
+  for (const [name, figures] of runs) {
+    const failed = (/** @type {unknown} */ cause) => Promise.reject(new Error(`${name} failed a round`, { cause }));
+    figures.push(await measure(RELAYS[name]).catch(failed));
+  }
 }
 const medians = Object.fromEntries([...runs].map(([name, figures]) => [name, mediansOf(figures)]));
 console.table(medians);

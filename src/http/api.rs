@@ -94,13 +94,14 @@ impl Api {
                 response.map(|response| Ok(ServiceResponse::new(request, response)))
             }))
         };
+        let workers = workers();
         let server = HttpServer::new(app)
             .h1_allow_half_closed(false)
-            .workers(workers())
+            .workers(workers)
             .keep_alive(IDLE_CONNECTION)
             .client_request_timeout(IDLE_CONNECTION)
             .h1_write_buffer_size(FLUSH_BYTES)
-            .max_connections((Shares::of_process().connections / workers()).max(1))
+            .max_connections((Shares::of_process().connections / workers).max(1))
             .on_connect(on_connect)
             .shutdown_timeout(SHUTDOWN_SECONDS)
             .shutdown_signal(async move {

@@ -29,7 +29,16 @@ impl Checkpointer {
     pub fn start(db: Connection) -> io::Result<Self> {
         // Without a buffer, a request is taken only while no checkpoint runs.
         let (requests, requested) = mpsc::sync_channel(0);
-        let serve = move || requested.iter().for_each(|()| checkpoint(&db));
+        let serve = move || {
+            let mut is_durable = false;
+            for () in requested {
+                // Not at start-up, since this parses the schema.
+                is_durable = is_durable || db.execute_batch(DURABLE).is_ok();
+                if is_durable {
+                    checkpoint(&db);
+                }
+            }
+        };
         let thread = thread::Builder::new().name("sqlite-wal".to_owned()).spawn(serve)?;
         Ok(Self { requests: Some(requests), thread: Some(thread), looked_at: Instant::now(), commits: 0 })
     }
@@ -58,7 +67,7 @@ impl Checkpointer {
 
 /// What fails, as on a full disk, stays in the log for the next one.
 fn checkpoint(db: &Connection) {
-    let _ = db.execute_batch(DURABLE).and_then(|()| db.execute_batch("PRAGMA wal_checkpoint(PASSIVE)"));
+    let _ = db.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
 }
 
 /// Waits until its connection is closed.

@@ -11,6 +11,13 @@ const CACHE_KIB: i32 = 256;
 
 type Query = Box<dyn FnOnce(&Connection) + Send>;
 
+/// When each connection parses the schema, which takes a millisecond of its own thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Warming {
+    AtOnce,
+    AtFirstQuery,
+}
+
 /// The queue needs no bound of its own: each caller waits for its reply.
 pub struct Readers {
     queue: Mutex<Option<flume::Sender<Query>>>,
@@ -19,14 +26,16 @@ pub struct Readers {
 }
 
 impl Readers {
-    pub fn start(connections: Vec<Connection>) -> io::Result<Self> {
+    pub fn start(connections: Vec<Connection>, warming: Warming) -> io::Result<Self> {
         let (queue, queries) = flume::unbounded::<Query>();
         let start = |db: Connection| {
             let (queries, (running, stopped)) = (queries.clone(), oneshot::channel());
             thread::Builder::new().name("sqlite-reader".to_owned()).spawn(move || {
                 let mut queries = queries.iter().peekable();
-                // Not before the first query, since this parses the schema.
-                if let Some(Err(error)) = queries.peek().map(|_| db.pragma_update(None, "cache_size", -CACHE_KIB)) {
+                // This parses the schema.
+                if (warming == Warming::AtOnce || queries.peek().is_some())
+                    && let Err(error) = db.pragma_update(None, "cache_size", -CACHE_KIB)
+                {
                     tracing::warn!(%error, "a reader keeps SQLite's larger default cache");
                 }
                 queries.for_each(|query| query(&db));

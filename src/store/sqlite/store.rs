@@ -5,7 +5,7 @@ use super::{
     checkpointer::Checkpointer,
     file::{self, FileLock},
     queries,
-    readers::Readers,
+    readers::{Readers, Warming},
     removal, statements, threads, updates,
     writer::Writer,
 };
@@ -31,11 +31,15 @@ const VIEWER_READERS: usize = 3;
 
 pub fn open(path: &Path) -> Result<Store, OpenError> {
     let (database, pace) = (file::open(path)?, Pace::new(Instant::now()));
-    let readers = |count| Readers::start(file::open_readers(path, count)?).map(Arc::new).map_err(OpenError::Threads);
+    let readers = |count, warming| {
+        Readers::start(file::open_readers(path, count)?, warming).map(Arc::new).map_err(OpenError::Threads)
+    };
+    // First, since start-up waits for their reads.
+    let for_commits = readers(COMMIT_READERS, Warming::AtOnce)?;
     let checkpointer = Checkpointer::start(file::open_for_checkpoints(path)?).map_err(OpenError::Threads)?;
     let shared = Arc::new(Shared {
         backlogs: database.journal.backlogs().clone(),
-        readers: [readers(COMMIT_READERS)?, readers(VIEWER_READERS)?],
+        readers: [for_commits, readers(VIEWER_READERS, Warming::AtFirstQuery)?],
         writer: Writer::start(database.writer, database.journal, checkpointer, pace.clone())
             .map_err(OpenError::Threads)?,
         lease: Lease(fastrand::i64(2..)),
