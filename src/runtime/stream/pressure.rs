@@ -9,19 +9,21 @@ const CALM_EVENTS: u64 = 4;
 const FLOOD_COMMITS: u32 = 16;
 /// and at most this far apart.
 const FLOOD_INTERVAL: Duration = Duration::from_millis(1);
-/// It has at most this many events to a commit. Callers who share their commits lose little if each takes longer.
-const FLOOD_EVENTS_PER_COMMIT: f64 = 1.25;
 /// Viewers that are further behind come first, because an abort reaches them only after all of that.
-const MAX_LAG_EVENTS: u64 = 150;
+const MAX_LAG_EVENTS: u64 = 200;
 const MAX_REST: Duration = Duration::from_millis(12);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pressure {
-    /// The writes are small or the last, and no commit is pressing.
+    /// The writes are small, and no commit is pressing.
     Calm,
     Busy,
-    /// Commits follow each other closely, and their one caller waits for each.
+    /// Commits follow each other closely, and their callers wait for each.
     Flood,
+    /// The viewers are far behind.
+    Lagging,
+    /// The mission has ended, so that no commit of its own is left to make way for.
+    Ending,
 }
 
 /// Where the log stood when a round began.
@@ -37,22 +39,36 @@ impl Pressure {
         let events = now.end.last_seq.saturating_sub(last.end.last_seq);
         let commits = now.end.commits.wrapping_sub(last.end.commits);
         let is_rapid = commits >= FLOOD_COMMITS && now.at - last.at <= FLOOD_INTERVAL * commits;
-        let is_one_by_one = events as f64 <= FLOOD_EVENTS_PER_COMMIT * f64::from(commits);
-        if now.end.finished || (!is_behind && events <= CALM_EVENTS) {
-            Self::Calm
-        } else if is_rapid && is_one_by_one && events <= MAX_LAG_EVENTS {
-            Self::Flood
-        } else {
-            Self::Busy
+        match Self::urgent(last, now.end) {
+            Some(urgent) => urgent,
+            None if !is_behind && events <= CALM_EVENTS => Self::Calm,
+            None if is_rapid => Self::Flood,
+            None => Self::Busy,
         }
+    }
+
+    /// For the rest of a round during which the log has grown to `end`.
+    pub fn after_commit(self, last: Mark, end: End) -> Self {
+        Self::urgent(last, end).unwrap_or(if self == Self::Calm { Self::Busy } else { self })
+    }
+
+    /// Viewers that are still to be told have only what the `last` round gave them.
+    fn urgent(last: Mark, end: End) -> Option<Self> {
+        let is_lagging = end.last_seq.saturating_sub(last.end.last_seq) > MAX_LAG_EVENTS;
+        end.finished.then_some(Self::Ending).or(is_lagging.then_some(Self::Lagging))
+    }
+
+    /// Whether the round may run on any core, and not only on those that are set aside for rounds.
+    pub fn is_urgent(self) -> bool {
+        matches!(self, Self::Lagging | Self::Ending)
     }
 
     /// How many subscribers write before the thread looks at its other sockets, which costs two system calls. A request
     /// that arrives during a round, such as the next event or an abort, waits for these and not for every viewer.
     pub fn slice(self) -> usize {
         match self {
-            Self::Calm => 64,
-            Self::Busy => 8,
+            Self::Calm | Self::Ending => 64,
+            Self::Busy | Self::Lagging => 8,
             Self::Flood => 2,
         }
     }
@@ -75,17 +91,28 @@ mod tests {
     }
 
     #[test]
-    fn only_many_commits_of_single_events_in_a_short_time_are_a_flood() {
-        let rounds = [(1, 1, 20), (1, 100, 20), (8, 8, 4), (40, 40, 80), (50, 100, 25), (100, 100, 50)];
+    fn only_many_commits_in_a_short_time_are_a_flood() {
+        let rounds = [(1, 1, 20), (1, 100, 20), (8, 8, 4), (40, 40, 80), (100, 100, 50)];
         assert_eq!(
             rounds.map(|(commits, events, ms)| after(commits, events, ms, false)),
-            [Calm, Busy, Busy, Busy, Busy, Flood]
+            [Calm, Busy, Busy, Busy, Flood]
         );
     }
 
     #[test]
     fn no_round_rests_while_viewers_lag_far_or_wait_for_the_ending() {
         let rest = |commits, finished| after(commits, commits.into(), 50, finished).rest(Duration::from_secs(1));
-        assert_eq!([rest(100, false), rest(200, false), rest(100, true)], [Some(MAX_REST), None, None]);
+        assert_eq!([rest(100, false), rest(201, false), rest(100, true)], [Some(MAX_REST), None, None]);
+    }
+
+    #[test]
+    fn a_round_becomes_urgent_as_soon_as_its_viewers_lag_far_or_the_mission_ends() {
+        let last = Mark { end: End { last_seq: 1000, ..End::default() }, at: Instant::now() };
+        let grown_to = |last_seq, finished| {
+            [Calm, Flood].map(|pressure| pressure.after_commit(last, End { last_seq, finished, ..End::default() }))
+        };
+        assert_eq!(grown_to(1200, false), [Busy, Flood]);
+        assert_eq!(grown_to(1201, false), [Lagging, Lagging]);
+        assert_eq!(grown_to(1001, true), [Ending, Ending]);
     }
 }

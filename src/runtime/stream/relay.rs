@@ -77,8 +77,8 @@ async fn run_rounds(feed: Arc<Feed>, mut changes: watch::Receiver<()>, subscribe
             wake_slice(&subscribers, 0, FEW_SUBSCRIBERS);
             continue;
         }
-        // An ending, an abort above all, waits for no core.
-        let _core = if is_behind { feed.unless_finished(FAN_OUT_CORES.acquire()).await } else { None };
+        let queues = is_behind && !Pressure::of_round(began, mark(), is_behind).is_urgent();
+        let mut core = if queues { feed.unless_finished(FAN_OUT_CORES.acquire()).await } else { None };
         changes.mark_unchanged();
         feed.wake_direct_subscribers();
         let last = std::mem::replace(&mut began, mark());
@@ -89,14 +89,17 @@ async fn run_rounds(feed: Arc<Feed>, mut changes: watch::Receiver<()>, subscribe
             // The subscribers write now.
             tokio::task::yield_now().await;
             // A commit that is ready to run would otherwise wait for this thread's time slice to end.
-            if yielded < MAX_YIELDED && !feed.is_finished() {
+            if yielded < MAX_YIELDED && pressure != Pressure::Ending {
                 let yielding = Instant::now();
                 thread::yield_now();
                 yielded += yielding.elapsed();
             }
             is_behind = changes.has_changed().unwrap_or(false);
             if is_behind {
-                pressure = if feed.is_finished() { Pressure::Calm } else { pressure.max(Pressure::Busy) };
+                pressure = pressure.after_commit(last, feed.end());
+            }
+            if pressure.is_urgent() {
+                drop(core.take());
             }
         }
         if let Some(rest) = pressure.rest(began.at.elapsed()).filter(|_| is_behind) {
