@@ -9,8 +9,10 @@ const CALM_EVENTS: u64 = 4;
 const FLOOD_COMMITS: u32 = 16;
 /// and at most this far apart.
 const FLOOD_INTERVAL: Duration = Duration::from_millis(1);
+/// With more events than this to a commit, callers share commits, and lose little if each takes longer.
+const LONE_EVENTS_PER_COMMIT: f64 = 1.1;
 /// Viewers that are further behind come first, because an abort reaches them only after all of that.
-const MAX_LAG_EVENTS: u64 = 200;
+const MAX_LAG_EVENTS: u64 = 150;
 const MAX_REST: Duration = Duration::from_millis(12);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,9 +20,9 @@ pub enum Pressure {
     /// The writes are small, and no commit is pressing.
     Calm,
     Busy,
-    /// Commits follow each other closely, and their callers wait for each.
+    /// Commits follow each other closely, and their one caller waits for each.
     Flood,
-    /// The viewers are far behind.
+    /// The viewers are far behind callers who share their commits.
     Lagging,
     /// The mission has ended, so that no commit of its own is left to make way for.
     Ending,
@@ -33,16 +35,31 @@ pub struct Mark {
     pub at: Instant,
 }
 
+#[derive(Clone, Copy)]
+struct Growth {
+    events: u64,
+    commits: u32,
+}
+
+impl Growth {
+    fn between(from: End, to: End) -> Self {
+        Self { events: to.last_seq.saturating_sub(from.last_seq), commits: to.commits.wrapping_sub(from.commits) }
+    }
+
+    fn is_one_by_one(self) -> bool {
+        self.events as f64 <= LONE_EVENTS_PER_COMMIT * f64::from(self.commits)
+    }
+}
+
 impl Pressure {
     /// For the round that begins `now`. It is behind if a commit came during the `last` one.
     pub fn of_round(last: Mark, now: Mark, is_behind: bool) -> Self {
-        let events = now.end.last_seq.saturating_sub(last.end.last_seq);
-        let commits = now.end.commits.wrapping_sub(last.end.commits);
+        let growth @ Growth { events, commits } = Growth::between(last.end, now.end);
         let is_rapid = commits >= FLOOD_COMMITS && now.at - last.at <= FLOOD_INTERVAL * commits;
         match Self::urgent(last, now.end) {
             Some(urgent) => urgent,
             None if !is_behind && events <= CALM_EVENTS => Self::Calm,
-            None if is_rapid => Self::Flood,
+            None if is_rapid && growth.is_one_by_one() && events <= MAX_LAG_EVENTS => Self::Flood,
             None => Self::Busy,
         }
     }
@@ -54,7 +71,8 @@ impl Pressure {
 
     /// Viewers that are still to be told have only what the `last` round gave them.
     fn urgent(last: Mark, end: End) -> Option<Self> {
-        let is_lagging = end.last_seq.saturating_sub(last.end.last_seq) > MAX_LAG_EVENTS;
+        let growth = Growth::between(last.end, end);
+        let is_lagging = growth.events > MAX_LAG_EVENTS && !growth.is_one_by_one();
         end.finished.then_some(Self::Ending).or(is_lagging.then_some(Self::Lagging))
     }
 
@@ -91,28 +109,30 @@ mod tests {
     }
 
     #[test]
-    fn only_many_commits_in_a_short_time_are_a_flood() {
-        let rounds = [(1, 1, 20), (1, 100, 20), (8, 8, 4), (40, 40, 80), (100, 100, 50)];
+    fn only_many_commits_of_single_events_in_a_short_time_are_a_flood() {
+        let rounds = [(1, 1, 20), (1, 100, 20), (8, 8, 4), (40, 40, 80), (50, 100, 25), (100, 100, 50)];
         assert_eq!(
             rounds.map(|(commits, events, ms)| after(commits, events, ms, false)),
-            [Calm, Busy, Busy, Busy, Flood]
+            [Calm, Busy, Busy, Busy, Busy, Flood]
         );
     }
 
     #[test]
     fn no_round_rests_while_viewers_lag_far_or_wait_for_the_ending() {
         let rest = |commits, finished| after(commits, commits.into(), 50, finished).rest(Duration::from_secs(1));
-        assert_eq!([rest(100, false), rest(201, false), rest(100, true)], [Some(MAX_REST), None, None]);
+        assert_eq!([rest(100, false), rest(200, false), rest(100, true)], [Some(MAX_REST), None, None]);
     }
 
     #[test]
-    fn a_round_becomes_urgent_as_soon_as_its_viewers_lag_far_or_the_mission_ends() {
-        let last = Mark { end: End { last_seq: 1000, ..End::default() }, at: Instant::now() };
-        let grown_to = |last_seq, finished| {
-            [Calm, Flood].map(|pressure| pressure.after_commit(last, End { last_seq, finished, ..End::default() }))
+    fn a_round_becomes_urgent_as_soon_as_shared_commits_outrun_its_viewers_or_the_mission_ends() {
+        let last = Mark { end: End::default(), at: Instant::now() };
+        let grown_by = |commits, last_seq, finished| {
+            let end = End { commits, last_seq, finished, ..End::default() };
+            [Calm, Flood].map(|pressure| pressure.after_commit(last, end))
         };
-        assert_eq!(grown_to(1200, false), [Busy, Flood]);
-        assert_eq!(grown_to(1201, false), [Lagging, Lagging]);
-        assert_eq!(grown_to(1001, true), [Ending, Ending]);
+        assert_eq!(grown_by(100, 150, false), [Busy, Flood]);
+        assert_eq!(grown_by(100, 151, false), [Lagging, Lagging]);
+        assert_eq!(grown_by(151, 151, false), [Busy, Flood]);
+        assert_eq!(grown_by(1, 1, true), [Ending, Ending]);
     }
 }
