@@ -4,8 +4,9 @@ use crate::store::Pace;
 use std::{
     sync::{Arc, OnceLock},
     thread,
-    time::Instant,
+    time::{Duration, Instant},
 };
+use tokio::runtime::Builder;
 
 /// While commits are kept apart, an event would wait for the next one anyway. So a thread that runs out of work
 /// sleeps for a third of that time, and then takes all that has come at once. Otherwise it is woken as usual.
@@ -13,11 +14,22 @@ use std::{
 pub struct Coalescing(Arc<OnceLock<Pace>>);
 
 impl Coalescing {
-    pub fn apply_to<'a>(&self, threads: &'a mut tokio::runtime::Builder) -> &'a mut tokio::runtime::Builder {
+    pub fn apply_to_agents<'a>(&self, threads: &'a mut Builder) -> &'a mut Builder {
+        self.apply_to(threads, |_, interval| thread::sleep(interval / 3))
+    }
+
+    /// The end of a commit wakes these, since its events are waiting to be shown.
+    pub fn apply_to_actors<'a>(&self, threads: &'a mut Builder) -> &'a mut Builder {
+        self.apply_to(threads, |pace, interval| pace.sleep_until_commit(interval / 3))
+    }
+
+    fn apply_to<'a>(&self, threads: &'a mut Builder, sleep: fn(&Pace, Duration)) -> &'a mut Builder {
         let pace = self.0.clone();
         threads.on_thread_park(move || {
-            if let Some(interval) = pace.get().and_then(|pace| pace.interval(Instant::now())) {
-                thread::sleep(interval / 3);
+            if let Some(pace) = pace.get()
+                && let Some(interval) = pace.interval(Instant::now())
+            {
+                sleep(pace, interval);
             }
         })
     }

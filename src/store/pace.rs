@@ -3,7 +3,7 @@
 
 use crate::event::MissionId;
 use foldhash::HashMap;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use std::{
     sync::Arc,
     time::{Duration, Instant},
@@ -26,7 +26,10 @@ const WINDOW: Duration = Duration::from_millis(100);
 
 /// Clones share it.
 #[derive(Clone)]
-pub struct Pace(Arc<Mutex<State>>);
+pub struct Pace {
+    state: Arc<Mutex<State>>,
+    commit_ended: Arc<Condvar>,
+}
 
 struct State {
     window_began: Instant,
@@ -44,30 +47,30 @@ impl Pace {
     pub fn new(now: Instant) -> Self {
         let (writing, appends, interval, are_groups_full, crowd) = Default::default();
         let state = State { window_began: now, writing, appends, interval, are_groups_full, crowd, committed_at: now };
-        Self(Arc::new(Mutex::new(state)))
+        Self { state: Arc::new(Mutex::new(state)), commit_ended: Arc::default() }
     }
 
     /// How long the next commit should still gather, if at all.
     pub fn delay(&self, now: Instant) -> Option<Duration> {
-        let state = self.0.lock();
+        let state = self.state.lock();
         (state.committed_at + state.interval).checked_duration_since(now).filter(|delay| *delay >= MIN_INTERVAL)
     }
 
     /// How far apart the commits are being kept for want of appends, if at all.
     pub fn interval(&self, now: Instant) -> Option<Duration> {
-        let State { interval, are_groups_full, committed_at, .. } = *self.0.lock();
+        let State { interval, are_groups_full, committed_at, .. } = *self.state.lock();
         (!are_groups_full && interval >= MIN_INTERVAL && now < committed_at + 2 * interval).then_some(interval)
     }
 
     /// How many missions are writing, or 0 if they are few.
     pub fn crowd(&self, now: Instant) -> u32 {
-        let State { crowd, committed_at, .. } = *self.0.lock();
+        let State { crowd, committed_at, .. } = *self.state.lock();
         if now < committed_at + WINDOW { crowd } else { 0 }
     }
 
     /// Takes each mission with whether its append is under a lease.
     pub fn begin_commit(&self, now: Instant, missions: impl IntoIterator<Item = (MissionId, bool)>) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let age = now - state.window_began;
         if age >= WINDOW {
             let is_crowded = age < 2 * WINDOW && state.writing.len() > FEW_MISSIONS;
@@ -88,6 +91,16 @@ impl Pace {
             state.appends += 1;
         }
         state.committed_at = now;
+    }
+
+    /// To be called once the commit's callers have been answered.
+    pub fn end_commit(&self) {
+        self.commit_ended.notify_all();
+    }
+
+    /// Blocks the thread for this long, or until a commit ends.
+    pub fn sleep_until_commit(&self, at_most: Duration) {
+        self.commit_ended.wait_for(&mut self.state.lock(), at_most);
     }
 }
 
@@ -116,6 +129,18 @@ mod tests {
     fn groups_that_fill_up_are_cut_short_and_no_thread_waits_for_more() {
         let (pace, now) = after_load((1000, true, 40));
         assert_eq!((pace.delay(now), pace.interval(now)), (Some(Duration::from_millis(4)), None));
+    }
+
+    #[test]
+    fn the_end_of_a_commit_wakes_a_thread_that_sleeps_until_then() {
+        let (pace, began) = (Pace::new(Instant::now()), Instant::now());
+        std::thread::scope(|scope| {
+            let sleeper = scope.spawn(|| pace.sleep_until_commit(Duration::from_secs(60)));
+            while !sleeper.is_finished() {
+                pace.end_commit();
+            }
+        });
+        assert!(began.elapsed() < Duration::from_secs(60));
     }
 
     #[test]

@@ -152,13 +152,16 @@ impl RuntimeBuilder {
     fn run(self, ready: oneshot::Sender<Result<Runtime, OpenError>>) {
         let coalescing = Coalescing::default();
         let threads = || {
-            let agents =
-                coalescing.apply_to(&mut Builder::new_multi_thread()).thread_name("agents").enable_all().build()?;
+            let agents = coalescing
+                .apply_to_agents(&mut Builder::new_multi_thread())
+                .thread_name("agents")
+                .enable_all()
+                .build()?;
             let background = Builder::new_multi_thread().thread_name("background").enable_all().build()?;
             let mut own = Builder::new_current_thread();
             // PostgreSQL's connections are served there too, and each round trip would wait.
             if matches!(self.database, Database::Sqlite(_)) {
-                coalescing.apply_to(&mut own);
+                coalescing.apply_to_actors(&mut own);
             }
             Ok((agents, background, own.enable_all().build()?))
         };

@@ -248,6 +248,7 @@ impl Committer {
         }
         let committed = committed.map_err(StoreError::from);
         group.into_iter().for_each(|job| job.reply(committed.clone()));
+        self.pace.end_commit();
         self.checkpointer.keep_up(&self.db);
     }
 
