@@ -22,7 +22,7 @@ pub enum Pressure {
     Busy,
     /// Commits follow each other closely, and their one caller waits for each.
     Flood,
-    /// The viewers are far behind callers who share their commits.
+    /// The viewers are far behind commits that hold several events each.
     Lagging,
     /// The mission has ended, so that no commit of its own is left to make way for.
     Ending,
