@@ -125,7 +125,7 @@ impl Call {
             Some(key) if !(1..=MAX_KEY_BYTES).contains(&key.len()) => {
                 Err(ApiError::bad_request("invalid_header", "`Idempotency-Key` must be 1 to 256 bytes long"))
             }
-            key => Ok(key.map(|key| IdempotencyKey::new(key.into_owned(), self.body.bytes()))),
+            key => Ok(key.map(|key| IdempotencyKey::new(key, self.body.bytes()))),
         }
     }
 }

@@ -33,7 +33,7 @@ pub struct EarlierStart {
 /// A repeat comes first, so that it gets the first answer whatever has happened since.
 pub fn admit(mission: &NewMission, facts: Facts) -> Created {
     if let Some(EarlierStart { id, body_digest, status }) = facts.same_key {
-        let same_body = mission.key.as_ref().is_some_and(|key| key.digest == body_digest);
+        let same_body = mission.key.as_ref().is_some_and(|key| *key.digest == body_digest);
         return if same_body { Created::Repeat { id, status } } else { Created::KeyConflict };
     }
     if facts.parent_has_ended {

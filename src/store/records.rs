@@ -8,6 +8,7 @@ use crate::{
 };
 use chrono::{DateTime, Utc};
 use sha2::{Digest, Sha256};
+use smallvec::SmallVec;
 use std::{sync::Arc, time::Duration};
 
 /// A list stops early once its folds come to this size.
@@ -16,17 +17,17 @@ pub(super) const LIST_BYTES: usize = 4 << 20;
 pub(super) const TIDY_MISSIONS: i64 = 100;
 pub(super) const TIDY_ROWS: i64 = 250;
 
-/// Names a request, so that a repeat of it can be recognised.
+/// Names a request, so that a repeat of it can be recognised. A commit clones it, which allocates nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct IdempotencyKey {
-    pub key: String,
+    pub key: Arc<str>,
     /// Of the request's body: the same key with another body is a mistake.
-    pub digest: Vec<u8>,
+    pub digest: SmallVec<[u8; 32]>,
 }
 
 impl IdempotencyKey {
-    pub fn new(key: String, body: &[u8]) -> Self {
-        Self { key, digest: Sha256::digest(body).to_vec() }
+    pub fn new(key: impl Into<Arc<str>>, body: &[u8]) -> Self {
+        Self { key: key.into(), digest: SmallVec::from_slice(&Sha256::digest(body)) }
     }
 
     /// For a request whose path says as much as its body.

@@ -10,7 +10,7 @@ pub async fn list(call: Call) -> Reply {
 }
 
 pub async fn fire(call: Call) -> Reply {
-    let (name, key) = (call.path_text()?, call.idempotency_key()?.map(|key| key.key));
+    let (name, key) = (call.path_text()?, call.idempotency_key()?.map(|key| key.key.to_string()));
     let unknown = || ApiError::new(StatusCode::NOT_FOUND, "schedule_not_found", "there is no such schedule");
     json(&call.api.services.schedules.fire(&call.runtime, &name, key).await?.ok_or_else(unknown)?)
 }

@@ -60,7 +60,7 @@ pub struct Ledger {
 
 /// What the store knows that a group of commands depends on.
 struct Lookups {
-    receipts: HashMap<String, Receipt>,
+    receipts: HashMap<Arc<str>, Receipt>,
     answers: Answers,
 }
 
@@ -231,7 +231,7 @@ impl Ledger {
         let requests = || group.iter().map(|submission| &submission.request);
         let keys: Vec<_> = requests()
             .filter(|_| with_receipts)
-            .filter_map(|request| Some(request.key.as_ref()?.key.clone()))
+            .filter_map(|request| Some(request.key.as_ref()?.key.to_string()))
             .collect();
         let input_ids: Vec<_> = requests().flat_map(|request| request.command.input_ids()).collect();
         let mut found = Lookups { receipts: HashMap::new(), answers: self.unindexed.clone() };
@@ -270,7 +270,10 @@ impl Ledger {
             heard |= matches!(command, Command::Heartbeat | Command::Emit { .. });
             if let (Some(key), Outcome::Logged(seqs)) = (key, outcome) {
                 receipts.push(Receipt { key: key.clone(), seqs });
-                known.insert(key.key.clone(), Receipt { key: key.clone(), seqs });
+                // For a repeat in this same group.
+                if group.len() > 1 {
+                    known.insert(key.key.clone(), Receipt { key: key.clone(), seqs });
+                }
             }
             Ok(outcome)
         };

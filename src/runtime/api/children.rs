@@ -28,7 +28,7 @@ impl Runtime {
             }
         }
         // No header has a line break, so a key of one parent's can be no other's.
-        let key = request.key.map(|key| IdempotencyKey { key: format!("{}\n{}", parent.id, key.key), ..key });
+        let key = request.key.map(|key| IdempotencyKey { key: format!("{}\n{}", parent.id, key.key).into(), ..key });
         host.start(StartRequest { parent: Some(parent), key, when_busy: Some(WhenBusy::Reject), ..request }).await
     }
 

@@ -80,7 +80,7 @@ pub async fn receipts(pool: &Pool, id: MissionId, keys: &[String]) -> Result<Vec
     let receipt = |row: &Row| {
         let seq = |column| row.get::<_, Option<i64>>(column).map(i64::cast_unsigned);
         Receipt {
-            key: IdempotencyKey { key: row.get(0), digest: row.get(1) },
+            key: IdempotencyKey { key: row.get::<_, &str>(0).into(), digest: row.get::<_, &[u8]>(1).into() },
             seqs: Seqs { first_seq: seq(2), last_seq: seq(3) },
         }
     };

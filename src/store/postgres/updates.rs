@@ -49,7 +49,7 @@ async fn insert(transaction: &Transaction, mission: &NewMission, node: Option<Le
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $12 + now_ms(), 1, $13, $15, $16, $17, $18)
             RETURNING key
         ) INSERT INTO log (mission, first_seq, last_seq, logged_at, events) SELECT key, 1, 1, $13, $14 FROM created";
-    let (start_key, start_digest) = key.map(|key| (&key.key, &key.digest)).unzip();
+    let (start_key, start_digest) = key.map(|key| (&*key.key, &*key.digest)).unzip();
     let pinned_to = node.filter(|_| identity.has_forwarded_headers).map(|lease| lease.0);
     let (starter, heartbeat_ms, first) = (mission.key_owner(), mission.heartbeat_ms(), &mission.first_batch);
     let (run_id, logged_at, events) = (mission.indexed_run_id(), first.logged_at().timestamp_millis(), first.lines());
@@ -88,7 +88,7 @@ async fn facts(transaction: &Transaction, mission: &NewMission) -> Result<Facts,
     if let Some(key) = &mission.key {
         transaction.advisory_lock(&format!("key {owner} {}", key.key)).await?;
         if let Some(row) =
-            transaction.query(sql::START_WITH_KEY, &[&owner, &mission.key_owner(), &key.key]).await?.first()
+            transaction.query(sql::START_WITH_KEY, &[&owner, &mission.key_owner(), &&*key.key]).await?.first()
         {
             facts.same_key =
                 Some(EarlierStart { id: mission_id(row, 0)?, body_digest: row.get(1), status: status(row, 2)? });
@@ -164,7 +164,7 @@ pub async fn append(
         Vec::from_iter(append.batches.iter().map(|batch| batch.lines())),
     );
     let (keys, digests): (Vec<_>, Vec<_>) =
-        append.receipts.iter().map(|receipt| (&receipt.key.key, &receipt.key.digest)).unzip();
+        append.receipts.iter().map(|receipt| (&*receipt.key.key, &*receipt.key.digest)).unzip();
     let seqs = append
         .receipts
         .iter()

@@ -10,7 +10,7 @@ use crate::{
 use chrono::{DateTime, Utc};
 use foldhash::HashMap;
 use parking_lot::{Mutex, MutexGuard};
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 /// Only what is synced. Clones share it.
 #[derive(Clone, Default)]
@@ -24,7 +24,10 @@ pub struct Backlog {
     /// The row of `log` that its events will be.
     pub events: Option<LogRow>,
     /// In the order of their index.
-    pub receipts: BTreeMap<String, Receipt>,
+    pub receipts: Vec<Receipt>,
+    /// The mission's highest key in the table `receipts`, once it has been looked up, or an empty one. That table gets
+    /// no more of its keys until this backlog is moved.
+    pub last_stored_key: Option<String>,
 }
 
 #[derive(Clone)]
@@ -58,13 +61,13 @@ impl Backlogs {
     }
 
     pub fn receipt(&self, id: MissionId, key: &str) -> Option<Receipt> {
-        self.lock().get(&id)?.receipts.get(key).cloned()
+        self.lock().get(&id)?.receipt(key).cloned()
     }
 }
 
 impl Backlog {
     pub fn new(key: i64) -> Self {
-        Self { key, lease: None, events: None, receipts: BTreeMap::new() }
+        Self { key, lease: None, events: None, receipts: Vec::new(), last_stored_key: None }
     }
 
     pub fn end(&self) -> Option<LogEnd> {
@@ -77,8 +80,22 @@ impl Backlog {
         row.lines.push_str(lines);
     }
 
+    pub fn receipt(&self, key: &str) -> Option<&Receipt> {
+        self.receipts.get(self.place_of(key)).filter(|receipt| *receipt.key.key == *key)
+    }
+
     pub fn add_receipt(&mut self, receipt: Receipt) {
-        self.receipts.insert(receipt.key.key.clone(), receipt);
+        self.receipts.insert(self.place_of(&receipt.key.key), receipt);
+    }
+
+    fn place_of(&self, key: &str) -> usize {
+        let is_lower = |receipt: &Receipt| *receipt.key.key < *key;
+        // Our own clients' keys rise.
+        if self.receipts.last().is_none_or(is_lower) {
+            self.receipts.len()
+        } else {
+            self.receipts.partition_point(is_lower)
+        }
     }
 }
 

@@ -92,7 +92,7 @@ fn run_each_operation(db: &Connection, mut done: impl FnMut(&str)) {
         done("delete_on_thread");
         let [agent, thread_id, run_id] = ["job", "new", "new"].map(|text| Some(text.to_owned()));
         let mission = new_mission(&MissionSpec { agent, thread_id, run_id, owner, ..MissionSpec::blank() });
-        let key = Some(IdempotencyKey { key: "new".to_owned(), digest: Default::default() });
+        let key = Some(IdempotencyKey::new("new", b""));
         updates::create(db, &NewMission { key, max_queued: u32::MAX, ..mission }).unwrap();
         done("create");
     }

@@ -4,6 +4,7 @@
 
 use super::{
     backlog::{Backlog, Backlogs, LogEnd},
+    log_rows::{JOURNALED_EVENTS, JOURNALED_RECEIPTS, LOG, RECEIPTS, event_row, receipt_rows},
     queries,
 };
 use crate::{
@@ -20,6 +21,8 @@ use std::{
 const MAX_APPEND_BYTES: usize = 2 << 10;
 /// A backlog becomes one row of the log.
 const MAX_BACKLOG_BYTES: usize = Batch::FULL_BYTES;
+/// A random key is put among the others, and shifts half of them.
+const MAX_BACKLOG_RECEIPTS: usize = 1024;
 /// The journal is emptied at this size, which bounds its memory and what a start after a crash reads,
 const MAX_BYTES: usize = 3 << 20;
 /// or at this age, so that a quiet server holds none of it.
@@ -85,28 +88,55 @@ impl Journal {
         self.backlogs.lock().get(&id).and_then(|backlog| Some((backlog.key, backlog.end()?.last_seq, backlog.lease)))
     }
 
+    /// Whether the mission has a receipt with this key, here or in the table.
+    pub fn has_receipt(&self, db: &Connection, id: MissionId, mission: i64, key: &str) -> Result<bool> {
+        if let Some(backlog) = self.backlogs.lock().get_mut(&id) {
+            if backlog.receipt(key).is_some() {
+                return Ok(true);
+            }
+            if backlog.last_stored_key.is_none() {
+                let mut last = db.prepare_cached("SELECT coalesce(max(key), '') FROM receipts WHERE mission = ?")?;
+                backlog.last_stored_key = Some(last.query_row([mission], |row| row.get(0))?);
+            }
+            if backlog.last_stored_key.as_deref() < Some(key) {
+                return Ok(false);
+            }
+        }
+        db.prepare_cached("SELECT 1 FROM receipts WHERE mission = ? AND key = ?")?.exists(params![mission, key])
+    }
+
     pub fn takes(&self, append: &Append) -> bool {
         let bytes = size_of(&append.batches, &append.receipts);
-        let backlog_bytes = |backlog: &Backlog| backlog.events.as_ref().map_or(0, |row| row.lines.len());
+        let has_room = |Backlog { events, receipts, .. }: &Backlog| {
+            events.as_ref().map_or(0, |row| row.lines.len()) + bytes <= MAX_BACKLOG_BYTES
+                && receipts.len() < MAX_BACKLOG_RECEIPTS
+        };
         append.only_extends_log()
             && bytes <= MAX_APPEND_BYTES
             && self.bytes < MAX_BYTES
-            && self.backlogs.lock().get(&append.id).map_or(0, backlog_bytes) + bytes <= MAX_BACKLOG_BYTES
+            && self.backlogs.lock().get(&append.id).is_none_or(has_room)
     }
 
-    pub fn write(&mut self, db: &Connection, key: i64, append: &Append) -> Result<()> {
+    /// Its rows are written by [`Self::flush`].
+    pub fn add(&mut self, key: i64, append: &Append) {
         let Append { id, batches, receipts, lease, .. } = append;
-        if let Some(batch) = batches.first() {
-            let sql = "INSERT INTO journal (mission, first_seq, last_seq, logged_at, events) VALUES (?, ?, ?, ?, ?)";
-            insert_events(db, sql, key, batch.first_seq(), LogEnd::of(batch), batch.lines())?;
-        }
-        let sql = "INSERT INTO journal (mission, key, digest, first_seq, last_seq) VALUES (?, ?, ?, ?, ?)";
-        insert_receipts(db, sql, key, receipts)?;
         if !batches.is_empty() || !receipts.is_empty() {
             let (batch, receipts) = (batches.first().cloned(), receipts.clone());
             self.uncommitted.push(Change::Written { id: *id, key, lease: *lease, batch, receipts });
         }
-        Ok(())
+    }
+
+    /// Writes what has been added. To be called once, at the end of the transaction.
+    pub fn flush(&self, db: &Connection) -> Result<()> {
+        let written = self.uncommitted.iter().filter_map(|change| match change {
+            Change::Written { key, batch, receipts, .. } => Some((*key, batch, receipts)),
+            Change::Moved(_) | Change::Emptied => None,
+        });
+        let events = written.clone().filter_map(|(key, batch, _)| {
+            batch.as_ref().map(|batch| event_row(key, batch.first_seq(), LogEnd::of(batch), batch.lines()))
+        });
+        JOURNALED_EVENTS.insert(db, events)?;
+        JOURNALED_RECEIPTS.insert(db, written.flat_map(|(key, _, receipts)| receipt_rows(key, receipts)))
     }
 
     /// Has to come before anything else is added to the mission's log, and before a statement that reads its end or
@@ -168,37 +198,16 @@ fn size_of(batches: &[Arc<Batch>], receipts: &[Receipt]) -> usize {
     batches.iter().map(|batch| batch.lines().len()).chain(receipts).sum()
 }
 
-const INSERT_LOG: &str = "INSERT INTO log (mission, first_seq, last_seq, logged_at, events) VALUES (?, ?, ?, ?, ?)";
-const INSERT_RECEIPT: &str = "INSERT INTO receipts (mission, key, digest, first_seq, last_seq) VALUES (?, ?, ?, ?, ?)";
-
 fn store(db: &Connection, Backlog { key, events, receipts, .. }: &Backlog) -> Result<()> {
-    events.iter().try_for_each(|row| insert_events(db, INSERT_LOG, *key, row.first_seq, row.end, &row.lines))?;
-    insert_receipts(db, INSERT_RECEIPT, *key, receipts.values())
+    LOG.insert(db, events.iter().map(|row| event_row(*key, row.first_seq, row.end, &row.lines)))?;
+    RECEIPTS.insert(db, receipt_rows(*key, receipts))
 }
 
 /// Writes straight to the log, for a mission that has no backlog.
 pub fn bypass(db: &Connection, key: i64, batches: &[Arc<Batch>], receipts: &[Receipt]) -> Result<()> {
     for batch in batches {
-        insert_events(db, INSERT_LOG, key, batch.first_seq(), LogEnd::of(batch), batch.lines())?;
+        // One at a time, since SQLite holds a copy of each value of a statement.
+        LOG.insert(db, [event_row(key, batch.first_seq(), LogEnd::of(batch), batch.lines())])?;
     }
-    insert_receipts(db, INSERT_RECEIPT, key, receipts)
-}
-
-fn insert_events(db: &Connection, sql: &str, mission: i64, first_seq: u64, end: LogEnd, lines: &str) -> Result<()> {
-    let (first_seq, last_seq) = (first_seq.cast_signed(), end.last_seq.cast_signed());
-    db.prepare_cached(sql)?
-        .execute(params![mission, first_seq, last_seq, end.logged_at.timestamp_millis(), lines])
-        .map(drop)
-}
-
-fn insert_receipts<'a>(
-    db: &Connection,
-    sql: &str,
-    mission: i64,
-    receipts: impl IntoIterator<Item = &'a Receipt>,
-) -> Result<()> {
-    receipts.into_iter().try_for_each(|Receipt { key, seqs }| {
-        let (first_seq, last_seq) = (seqs.first_seq.map(u64::cast_signed), seqs.last_seq.map(u64::cast_signed));
-        db.prepare_cached(sql)?.execute(params![mission, key.key, key.digest, first_seq, last_seq]).map(drop)
-    })
+    RECEIPTS.insert(db, receipt_rows(key, receipts))
 }

@@ -146,7 +146,7 @@ fn mission(row: &Row, lease: Lease) -> rusqlite::Result<StoredMission> {
 
 pub fn receipt(row: &Row) -> rusqlite::Result<Receipt> {
     let seq = |column| row.get::<_, Option<i64>>(column).map(|seq| seq.map(i64::cast_unsigned));
-    let key = IdempotencyKey { key: row.get(0)?, digest: row.get(1)? };
+    let key = IdempotencyKey { key: row.get(0)?, digest: row.get::<_, Vec<u8>>(1)?.into() };
     Ok(Receipt { key, seqs: Seqs { first_seq: seq(2)?, last_seq: seq(3)? } })
 }
 

@@ -34,7 +34,7 @@ pub fn create(db: &Connection, mission: &NewMission) -> Result<Created> {
         mission.indexed_run_id(),
         mission.key_owner(),
         key.map(|key| &key.key),
-        key.map(|key| &key.digest),
+        key.map(|key| &*key.digest),
         status,
         summary.status,
         summary.wants_runner,
@@ -58,7 +58,7 @@ fn facts(db: &Connection, mission: &NewMission) -> Result<Facts> {
     if let Some(key) = &mission.key {
         let earlier = |row: &Row| Ok(EarlierStart { id: row.get(0)?, body_digest: row.get(1)?, status: row.get(2)? });
         let mut statement = db.prepare_cached(sql::START_WITH_KEY)?;
-        facts.same_key = statement.query_row([mission.owner(), mission.key_owner(), &key.key], earlier).optional()?;
+        facts.same_key = statement.query_row([mission.owner(), mission.key_owner(), &*key.key], earlier).optional()?;
     }
     if let Some(parent) = identity.parent_id {
         facts.parent_has_ended = !db.prepare_cached(sql::UNFINISHED_PARENT)?.exists([parent])?;
@@ -94,14 +94,13 @@ pub fn append(db: &Connection, journal: &mut Journal, append: &Append) -> Result
         return Ok(Appended::Behind);
     }
     for Receipt { key, .. } in &append.receipts {
-        let mut stored = db.prepare_cached("SELECT 1 FROM receipts WHERE mission = ? AND key = ?")?;
-        if journal.backlogs().receipt(append.id, &key.key).is_some() || stored.exists(params![head.key, key.key])? {
+        if journal.has_receipt(db, append.id, head.key, &key.key)? {
             return Ok(Appended::KeyTaken);
         }
     }
     // A mission is deleted only when it has finished, and so never has a backlog then.
     if !head.is_finished && journal.takes(append) {
-        journal.write(db, head.key, append)?;
+        journal.add(head.key, append);
         return set_deadline(db, head.key, append.deadline).map(|()| Appended::Done);
     }
     journal.move_to_log(db, append.id)?;

@@ -256,6 +256,7 @@ impl Committer {
         self.begin()?;
         let committed = (if self.has_stale_leases { updates::release_all(&self.db) } else { Ok(()) })
             .and_then(|()| group.iter_mut().try_for_each(|job| job.execute(&self.db, &mut self.journal)))
+            .and_then(|()| self.journal.flush(&self.db))
             .and_then(|()| self.execute("COMMIT"));
         if committed.is_ok() {
             self.journal.commit()

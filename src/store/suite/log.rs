@@ -75,10 +75,12 @@ pub async fn small_appends_of_many_missions_are_each_checked_and_read_at_once(st
 
 pub async fn a_key_is_taken_once(store: &Store) {
     let mut fold = executing(store).await;
-    for (key, text) in [("small", String::new()), ("large", "x".repeat(10_000))] {
-        let (next, append) = token(&fold, &text);
+    // Keys above, below and between the earlier ones, on either side of appends that are too large for a journal.
+    let appends = [("m", 0), ("k", 10_000), ("l", 0), ("x", 0), ("c", 0), ("é", 0), ("y", 10_000), ("a", 0), ("z", 0)];
+    for (count, (key, bytes)) in appends.into_iter().enumerate() {
+        let (next, append) = token(&fold, &"x".repeat(bytes));
         assert_eq!(store.log.append(with_key(key, append)).await.unwrap(), Appended::Done);
-        for taken in [key, "small"] {
+        for &(taken, _) in &appends[..=count] {
             assert_eq!(store.log.append(with_key(taken, token(&next, "").1)).await.unwrap(), Appended::KeyTaken);
             assert_eq!(store.log.receipts(fold.id(), vec![taken.to_owned()]).await.unwrap().len(), 1);
         }
