@@ -26,6 +26,8 @@
 // A module imports only from those before it.
 mod descriptors;
 
+mod handover;
+
 mod event;
 
 mod access;

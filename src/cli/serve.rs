@@ -8,7 +8,7 @@ use super::{
 use crate::{
     Api, Runtime, StartRequest, Started,
     config::Reloader,
-    descriptors,
+    descriptors, handover,
     http::{LiveOptions, Reload, Services, local_url},
     schedules::Schedules,
     webhooks::Webhooks,
@@ -85,7 +85,8 @@ pub async fn run(arguments: Arguments) -> Result<(), CliError> {
 }
 
 fn listen(addresses: &[SocketAddr]) -> io::Result<TcpListener> {
-    let listener = TcpListener::bind(addresses)?;
+    let is_held = |error: &io::Error| error.kind() == io::ErrorKind::AddrInUse;
+    let listener = handover::acquire("the address", || TcpListener::bind(addresses), is_held)?;
     SockRef::from(&listener).listen(BACKLOG)?;
     Ok(listener)
 }

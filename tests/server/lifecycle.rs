@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use futures::future::join_all;
 use nix::sys::signal::Signal;
 use serde_json::json;
+use tempfile::TempDir;
 
 use crate::harness::{Server, Setup, assert_mentions, eventually, seqs, ticks};
 
@@ -72,6 +73,24 @@ async fn a_second_server_on_the_same_file_is_refused() {
 async fn an_address_in_use_is_refused_by_name() {
     let first = Server::start().await;
     assert_mentions(&Setup::new().flag("--listen", first.address()).refusal().await, &[first.address()]);
+}
+
+#[tokio::test]
+async fn a_server_waits_for_the_address_of_one_that_is_dying() {
+    let dying = Server::start().await;
+    let next = Setup::new().flag("--listen", dying.address()).start_past(dying, "the address is in use").await;
+    next.get("/ready").await.ok();
+}
+
+#[tokio::test]
+async fn a_server_waits_for_the_file_of_one_that_is_dying() {
+    let folder = TempDir::new().unwrap();
+    let on_shared_file = || Setup::new().flag("--db", folder.path().join("shared.db").to_str().unwrap());
+    let dying = on_shared_file().start().await;
+    let id = dying.record().await.id;
+
+    let next = on_shared_file().start_past(dying, "the database is in use").await;
+    next.get(&format!("/api/mission/{id}/status")).await.ok();
 }
 
 #[tokio::test]

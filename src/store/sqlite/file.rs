@@ -1,7 +1,7 @@
 //! Takes the file, checks whose it is, and brings its format up to date.
 
 use super::journal::Journal;
-use crate::store::OpenError;
+use crate::{handover, store::OpenError};
 use chrono::Utc;
 use rusqlite::{Connection, OpenFlags, config::DbConfig, functions::FunctionFlags};
 use std::{
@@ -43,7 +43,7 @@ impl FileLock {
     /// Locks a file beside the database: closing any other handle on the database itself would drop SQLite's locks.
     fn take(path: &Path) -> Result<Self, Box<dyn Error>> {
         let file = File::create(path.canonicalize()?.with_added_extension("lock"))?;
-        match file.try_lock() {
+        match handover::acquire("the database", || file.try_lock(), |error| matches!(error, TryLockError::WouldBlock)) {
             Ok(()) => Ok(Self(file)),
             Err(TryLockError::WouldBlock) => Err(OpenError::InUse(path.to_owned()).into()),
             Err(TryLockError::Error(error)) => Err(error.into()),

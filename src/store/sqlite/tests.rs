@@ -1,6 +1,6 @@
 use super::{open, open_existing};
 use crate::store::{
-    Appended, OpenError, Store,
+    Append, Appended, OpenError, Store,
     suite::{executing, lines_after, token, with_key},
 };
 use rusqlite::Connection;
@@ -76,6 +76,24 @@ async fn a_backup_has_what_is_still_in_the_journal_and_nothing_twice() {
     for db in [Connection::open(&restored).unwrap(), open_existing(&copied).unwrap().writer] {
         assert_eq!([count(&db, "journal"), count(&db, "receipts"), count(&db, "log WHERE last_seq = 7")], [0, 5, 1]);
     }
+}
+
+#[tokio::test]
+async fn keys_stay_taken_when_a_backlog_has_too_many_and_is_moved() {
+    let (store, folder) = fresh().await;
+    let mut fold = executing(&store).await;
+    let keys = Vec::from_iter((0..1100).rev().map(|number| format!("{number:04}")));
+    for some in keys.chunks(10) {
+        let (next, append) = token(&fold, "");
+        let receipts = some.iter().flat_map(|key| with_key(key, append.clone()).receipts).collect();
+        assert_eq!(store.log.append(Append { receipts, ..append }).await.unwrap(), Appended::Done);
+        fold = next;
+    }
+    assert!(count(&Connection::open(folder.path().join("missions.db")).unwrap(), "receipts") > 0);
+    for key in keys.iter().step_by(50) {
+        assert_eq!(store.log.append(with_key(key, token(&fold, "").1)).await.unwrap(), Appended::KeyTaken);
+    }
+    assert_eq!(store.log.receipts(fold.id(), keys).await.unwrap().len(), 1100);
 }
 
 #[tokio::test]

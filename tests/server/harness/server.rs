@@ -8,9 +8,9 @@ use std::process::{Command, ExitStatus};
 use nix::sys::signal::Signal;
 use tempfile::TempDir;
 
-use super::Client;
 use super::database::Database;
 use super::process::Process;
+use super::{Client, eventually};
 
 /// How to run a server: by default on a free loopback port, with a database of its own.
 pub struct Setup {
@@ -106,7 +106,19 @@ impl Setup {
 
     /// Runs the server until it accepts requests.
     pub async fn start(self) -> Server {
-        let mut process = self.spawn();
+        let process = self.spawn();
+        self.listening(process).await
+    }
+
+    /// [`start`](Self::start), with `obstacle` dropped once the server has logged `words`.
+    pub async fn start_past(self, obstacle: impl Sized, words: &str) -> Server {
+        let process = self.spawn();
+        eventually("the server meets the obstacle", async || process.printed("stderr").contains(words)).await;
+        drop(obstacle);
+        self.listening(process).await
+    }
+
+    async fn listening(self, mut process: Process) -> Server {
         let client = Client::new(&process.listening_address().await);
         Server { process, client, setup: self }
     }
