@@ -98,6 +98,7 @@ SECTIONS { .text.common : { *(
 .text._RNvNtNt*3std3sys2fs8read_dir
 .text._RNvNtNt*3std6thread7current12init_current*
 .text._RNvNtNt*3std6thread9functions21available_parallelism
+.text._RNvNtNt*3std6thread9functions4park
 .text._RNvNtNt*3std6thread9spawnhook15run_spawn_hooks
 .text._RNvNtNt*4core3str8converts9from_utf8
 .text._RNvNtNt*4core5slice6memchr7memrchr
@@ -165,6 +166,7 @@ SECTIONS { .text.common : { *(
 .text._RNvXst_NtNt*4core3str7patternReNtB5_7Pattern15is_contained_in
 .text._RNvXsv_NtNt*4core3str7patternNtB5_11StrSearcherNtB5_8Searcher10*
 .text._RNvYNCNvNtNtNtNt*3std3sys6thread4unix7cgroups8quota_v10INtNtNt**
+.text._ZN100_$LT$alloc..sync..Arc$LT$B$GT$$u20$as$u20$core..convert..F*
 .text._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$*
 .text._ZN100_$LT$futures_util..future..join..Join$LT$Fut1$C$Fut2$GT$$u*
 .text._ZN100_$LT$mission_runtime..runtime..actor..mission_actor..Missi*
@@ -302,6 +304,7 @@ SECTIONS { .text.common : { *(
 .text._ZN126_$LT$actix_http..body..message_body..MessageBodyMapErr$LT$*
 .text._ZN126_$LT$clap_builder..builder..value_parser..BoolValueParser$*
 .text._ZN126_$LT$mission_runtime..store..sqlite..writer..Write$LT$F$C$*
+.text._ZN126_$LT$tokio..process..imp..GlobalOrphanQueue$u20$as$u20$tok*
 .text._ZN128_$LT$clap_builder..builder..value_parser..StringValueParse*
 .text._ZN129_$LT$mission_runtime..runtime..actor..observer..Reporter$u*
 .text._ZN12actix_router4path13Path$LT$T$GT$3get*
@@ -483,6 +486,7 @@ SECTIONS { .text.common : { *(
 .text._ZN15mission_runtime5event9new_event8NewEvent4read*
 .text._ZN15mission_runtime5event9new_event8NewEvent7checked*
 .text._ZN15mission_runtime5event9new_event8NewEvent9unchecked*
+.text._ZN15mission_runtime5store4pace4Pace3new*
 .text._ZN15mission_runtime5store4pace4Pace5delay*
 .text._ZN15mission_runtime5store4pace4Pace8interval*
 .text._ZN15mission_runtime5store6sqlite10statements105_$LT$impl$u20$ru*
@@ -492,6 +496,11 @@ SECTIONS { .text.common : { *(
 .text._ZN15mission_runtime5store6sqlite11conversions98_$LT$impl$u20$ru*
 .text._ZN15mission_runtime5store6sqlite12checkpointer12Checkpointer5st*
 .text._ZN15mission_runtime5store6sqlite12checkpointer12Checkpointer7ke*
+.text._ZN15mission_runtime5store6sqlite4bulk5Table3new*
+.text._ZN15mission_runtime5store6sqlite4bulk5Table3new28_$u7b$$u7b$clo*
+.text._ZN15mission_runtime5store6sqlite4bulk5Table6insert*
+.text._ZN15mission_runtime5store6sqlite4bulk5Table6insert28_$u7b$$u7b$*
+.text._ZN15mission_runtime5store6sqlite4file12open_another*
 .text._ZN15mission_runtime5store6sqlite4file4open*
 .text._ZN15mission_runtime5store6sqlite4file7connect*
 .text._ZN15mission_runtime5store6sqlite5store4open*
@@ -506,14 +515,15 @@ SECTIONS { .text.common : { *(
 .text._ZN15mission_runtime5store6sqlite7backlog8Backlogs12events_after*
 .text._ZN15mission_runtime5store6sqlite7backlog8Backlogs3end*
 .text._ZN15mission_runtime5store6sqlite7backlog8Backlogs4ends*
-.text._ZN15mission_runtime5store6sqlite7backlog8Backlogs7receipt*
-.text._ZN15mission_runtime5store6sqlite7journal13insert_events*
 .text._ZN15mission_runtime5store6sqlite7journal5store*
+.text._ZN15mission_runtime5store6sqlite7journal6bypass*
+.text._ZN15mission_runtime5store6sqlite7journal7Journal11has_receipt*
 .text._ZN15mission_runtime5store6sqlite7journal7Journal11move_to_log*
+.text._ZN15mission_runtime5store6sqlite7journal7Journal3add*
 .text._ZN15mission_runtime5store6sqlite7journal7Journal4head*
 .text._ZN15mission_runtime5store6sqlite7journal7Journal5empty*
+.text._ZN15mission_runtime5store6sqlite7journal7Journal5flush*
 .text._ZN15mission_runtime5store6sqlite7journal7Journal5takes*
-.text._ZN15mission_runtime5store6sqlite7journal7Journal5write*
 .text._ZN15mission_runtime5store6sqlite7journal7Journal6commit*
 .text._ZN15mission_runtime5store6sqlite7journal7Journal7recover*
 .text._ZN15mission_runtime5store6sqlite7queries7mission*
@@ -526,7 +536,6 @@ SECTIONS { .text.common : { *(
 .text._ZN15mission_runtime5store6tables6curves6Curves6extend*
 .text._ZN15mission_runtime5store6traits5Store3new*
 .text._ZN15mission_runtime5store7records10NewMission11index_title*
-.text._ZN15mission_runtime5store7records14IdempotencyKey3new*
 .text._ZN15mission_runtime5store7records7Changed3new*
 .text._ZN15mission_runtime5store9admission5admit*
 .text._ZN15mission_runtime5store9page_keys8PageKeys2of*
@@ -782,6 +791,7 @@ SECTIONS { .text.common : { *(
 .text._ZN41_$LT$$RF$T$u20$as$u20$which..sys..Sys$GT$15env_split_paths*
 .text._ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt*
 .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt*
+.text._ZN44_$LT$D$u20$as$u20$digest..digest..Digest$GT$6digest*
 .text._ZN45_$LT$f64$u20$as$u20$zmij..private..Sealed$GT$20write_to_zmi*
 .text._ZN4core3fmt5Write10write_char*
 .text._ZN4core3fmt5Write9write_fmt*
@@ -865,7 +875,6 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr114drop_in_place$LT$std..sync..mpsc..Receiver$LT$cor*
 .text._ZN4core3ptr115drop_in_place$LT$mission_runtime..http..access..a*
 .text._ZN4core3ptr115drop_in_place$LT$mission_runtime..runtime..schedu*
-.text._ZN4core3ptr115drop_in_place$LT$mission_runtime..store..sqlite..*
 .text._ZN4core3ptr115drop_in_place$LT$tokio_util..sync..cancellation_t*
 .text._ZN4core3ptr116drop_in_place$LT$actix_server..worker..create_ser*
 .text._ZN4core3ptr116drop_in_place$LT$alloc..vec..Vec$LT$indexmap..Buc*
@@ -898,7 +907,6 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr127drop_in_place$LT$core..option..Option$LT$alloc..v*
 .text._ZN4core3ptr128drop_in_place$LT$std..sync..mpsc..Sender$LT$$LP$u*
 .text._ZN4core3ptr129drop_in_place$LT$alloc..vec..into_iter..IntoIter$*
-.text._ZN4core3ptr129drop_in_place$LT$std..collections..hash..map..Has*
 .text._ZN4core3ptr130drop_in_place$LT$alloc..vec..Vec$LT$serde_spanned*
 .text._ZN4core3ptr130drop_in_place$LT$core..result..Result$LT$mission_*
 .text._ZN4core3ptr130drop_in_place$LT$std..sync..mpsc..Receiver$LT$$LP*
@@ -906,7 +914,6 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr131drop_in_place$LT$alloc..vec..drain..Drain$LT$allo*
 .text._ZN4core3ptr131drop_in_place$LT$core..cell..UnsafeCell$LT$alloc.*
 .text._ZN4core3ptr132drop_in_place$LT$tokio..sync..oneshot..Sender$LT$*
-.text._ZN4core3ptr133drop_in_place$LT$alloc..collections..btree..map..*
 .text._ZN4core3ptr134drop_in_place$LT$alloc..collections..btree..map..*
 .text._ZN4core3ptr134drop_in_place$LT$core..result..Result$LT$$LP$$RP$*
 .text._ZN4core3ptr134drop_in_place$LT$tokio..sync..oneshot..Receiver$L*
@@ -928,6 +935,7 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr150drop_in_place$LT$actix..address..queue..Queue$LT$*
 .text._ZN4core3ptr150drop_in_place$LT$tokio..runtime..task..core..Stag*
 .text._ZN4core3ptr153drop_in_place$LT$tokio..time..timeout..Timeout$LT*
+.text._ZN4core3ptr155drop_in_place$LT$tokio..future..maybe_done..Maybe*
 .text._ZN4core3ptr156drop_in_place$LT$futures_util..future..join_all..*
 .text._ZN4core3ptr156drop_in_place$LT$tokio..task..local..LocalSet..ru*
 .text._ZN4core3ptr158drop_in_place$LT$$LT$mission_runtime..runtime..ac*
@@ -977,6 +985,7 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr175drop_in_place$LT$tokio..sync..oneshot..Receiver$L*
 .text._ZN4core3ptr176drop_in_place$LT$std..sync..mpmc..counter..Counte*
 .text._ZN4core3ptr176drop_in_place$LT$tokio..sync..oneshot..Receiver$L*
+.text._ZN4core3ptr177drop_in_place$LT$mission_runtime..runtime..stream*
 .text._ZN4core3ptr177drop_in_place$LT$tokio..runtime..task..core..Cell*
 .text._ZN4core3ptr178drop_in_place$LT$core..iter..adapters..flatten..F*
 .text._ZN4core3ptr178drop_in_place$LT$tracing..instrument..Instrumente*
@@ -984,6 +993,7 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr181drop_in_place$LT$tokio..runtime..task..core..Cell*
 .text._ZN4core3ptr182drop_in_place$LT$tokio..sync..oneshot..Inner$LT$c*
 .text._ZN4core3ptr182drop_in_place$LT$tokio..time..timeout..Timeout$LT*
+.text._ZN4core3ptr183drop_in_place$LT$mission_runtime..runtime..stream*
 .text._ZN4core3ptr183drop_in_place$LT$tokio..sync..oneshot..Sender$LT$*
 .text._ZN4core3ptr185drop_in_place$LT$tokio..sync..oneshot..Receiver$L*
 .text._ZN4core3ptr186drop_in_place$LT$alloc..vec..into_iter..IntoIter$*
@@ -1061,6 +1071,7 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr2704drop_in_place$LT$$LT$actix_service..boxed..Facto*
 .text._ZN4core3ptr271drop_in_place$LT$tokio..runtime..task..core..Cell*
 .text._ZN4core3ptr277drop_in_place$LT$futures_util..future..join_all..*
+.text._ZN4core3ptr277drop_in_place$LT$tokio..future..maybe_done..Maybe*
 .text._ZN4core3ptr280drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..*
 .text._ZN4core3ptr287drop_in_place$LT$tokio..runtime..task..core..Cell*
 .text._ZN4core3ptr289drop_in_place$LT$tokio..runtime..task..core..Cell*
@@ -1088,6 +1099,7 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr371drop_in_place$LT$actix..fut..future..map..Map$LT$*
 .text._ZN4core3ptr376drop_in_place$LT$$u5b$$LP$usize$C$usize$C$alloc..*
 .text._ZN4core3ptr383drop_in_place$LT$core..iter..adapters..flatten..F*
+.text._ZN4core3ptr385drop_in_place$LT$core..option..Option$LT$std..syn*
 .text._ZN4core3ptr385drop_in_place$LT$mission_runtime..runtime..attemp*
 .text._ZN4core3ptr391drop_in_place$LT$tokio..time..timeout..Timeout$LT*
 .text._ZN4core3ptr39drop_in_place$LT$toml..value..Value$GT$*
@@ -1183,6 +1195,7 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr62drop_in_place$LT$mission_runtime..cli..signals..In*
 .text._ZN4core3ptr62drop_in_place$LT$mission_runtime..config..reload..*
 .text._ZN4core3ptr62drop_in_place$LT$mission_runtime..dialect..run..or*
+.text._ZN4core3ptr62drop_in_place$LT$std..sync..mpsc..Receiver$LT$$LP$*
 .text._ZN4core3ptr63drop_in_place$LT$$u5b$actix_rt..arbiter..ArbiterHa*
 .text._ZN4core3ptr63drop_in_place$LT$$u5b$alloc..string..String$u3b$$u*
 .text._ZN4core3ptr63drop_in_place$LT$mission_runtime..artifacts..folde*
@@ -1233,6 +1246,8 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr69drop_in_place$LT$mission_runtime..runtime..actor..*
 .text._ZN4core3ptr69drop_in_place$LT$mission_runtime..runtime..fleet..*
 .text._ZN4core3ptr69drop_in_place$LT$mission_runtime..runtime..stream.*
+.text._ZN4core3ptr69drop_in_place$LT$mission_runtime..store..sqlite..b*
+.text._ZN4core3ptr69drop_in_place$LT$mission_runtime..store..sqlite..j*
 .text._ZN4core3ptr69drop_in_place$LT$mission_runtime..store..sqlite..r*
 .text._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$std..ffi..os_s*
 .text._ZN4core3ptr70drop_in_place$LT$core..option..Option$LT$tokio..ru*
@@ -1241,6 +1256,7 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr70drop_in_place$LT$mission_runtime..store..sqlite..w*
 .text._ZN4core3ptr70drop_in_place$LT$tokio..runtime..scheduler..curren*
 .text._ZN4core3ptr716drop_in_place$LT$tokio..runtime..task..core..Cell*
+.text._ZN4core3ptr71drop_in_place$LT$$u5b$mission_runtime..store..reco*
 .text._ZN4core3ptr71drop_in_place$LT$mission_runtime..dialect..run..ca*
 .text._ZN4core3ptr71drop_in_place$LT$mission_runtime..runtime..catalog*
 .text._ZN4core3ptr71drop_in_place$LT$mission_runtime..runtime..stream.*
@@ -1268,6 +1284,7 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr76drop_in_place$LT$tokio..signal..make_future..$u7b$*
 .text._ZN4core3ptr77drop_in_place$LT$mission_runtime..runtime..stream.*
 .text._ZN4core3ptr782drop_in_place$LT$core..iter..adapters..GenericShu*
+.text._ZN4core3ptr78drop_in_place$LT$$u5b$mission_runtime..store..sqli*
 .text._ZN4core3ptr78drop_in_place$LT$actix_http..responses..response..*
 .text._ZN4core3ptr78drop_in_place$LT$core..cell..RefCell$LT$actix_http*
 .text._ZN4core3ptr78drop_in_place$LT$core..option..Option$LT$actix_rt.*
@@ -1336,6 +1353,7 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr98drop_in_place$LT$mission_runtime..http..routes..mo*
 .text._ZN4core3ptr98drop_in_place$LT$tokio..sync..semaphore..Semaphore*
 .text._ZN4core3ptr98drop_in_place$LT$which..finder..WhichFindIterator$*
+.text._ZN4core3ptr99drop_in_place$LT$$LP$alloc..sync..Arc$LT$str$GT$$C*
 .text._ZN4core3ptr99drop_in_place$LT$mission_runtime..runtime..actor..*
 .text._ZN4core3ptr99drop_in_place$LT$std..sync..mpsc..Receiver$LT$miss*
 .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches*
@@ -1626,6 +1644,7 @@ SECTIONS { .text.common : { *(
 .text._ZN78_$LT$thread_local..thread_id..ThreadGuard$u20$as$u20$core..*
 .text._ZN78_$LT$tracing_log..InfoCallsite$u20$as$u20$tracing_core..cal*
 .text._ZN78_$LT$tracing_log..WarnCallsite$u20$as$u20$tracing_core..cal*
+.text._ZN79_$LT$flume..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..it*
 .text._ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as$u20$core.*
 .text._ZN79_$LT$tokio..sync..batch_semaphore..Acquire$u20$as$u20$core.*
 .text._ZN79_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u20$as$u20$*
@@ -1696,13 +1715,12 @@ SECTIONS { .text.common : { *(
 .text._ZN87_$LT$mission_runtime..cli..logging..Arguments$u20$as$u20$cl*
 .text._ZN87_$LT$mission_runtime..cli..metrics..Arguments$u20$as$u20$cl*
 .text._ZN87_$LT$mission_runtime..runtime..fleet..holdings..Fleet$u20$a*
+.text._ZN87_$LT$rusqlite..types..value_ref..ValueRef$u20$as$u20$rusqli*
 .text._ZN88_$LT$actix_http..header..map..Iter$u20$as$u20$core..iter..t*
 .text._ZN88_$LT$actix_http..responses..head..BoxedResponseHead$u20$as$*
 .text._ZN88_$LT$mission_runtime..cli..ClientCommand$u20$as$u20$clap_bu*
 .text._ZN88_$LT$mission_runtime..cli..settings..Arguments$u20$as$u20$c*
 .text._ZN88_$LT$mission_runtime..runtime..stream..alarm..Alarm$u20$as$*
-.text._ZN88_$LT$mission_runtime..runtime..stream..alarm..Clock$u20$as$*
-.text._ZN88_$LT$mission_runtime..runtime..stream..relay..Relay$u20$as$*
 .text._ZN88_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$as$u20$serd*
 .text._ZN88_$LT$tokio..runtime..io..registration..Registration$u20$as$*
 .text._ZN88_$LT$tokio..sync..oneshot..Receiver$LT$T$GT$$u20$as$u20$cor*
@@ -2153,6 +2171,7 @@ SECTIONS { .text.common : { *(
 .text.mi_process_attach
 .text.mi_process_detach
 .text.mi_process_done_once
+.text.mi_process_done_once.cold
 .text.mi_process_init
 .text.mi_pthread_done
 .text.mi_realloc
