@@ -25,11 +25,12 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 24
-      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: rustup toolchain install 1.95 --profile minimal --component llvm-tools && rustup default 1.95
       - name: The tag is the version
         if: github.ref_type == 'tag'
         run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - run: packaging/build dist
+      # The benchmarks that record the profile need Linux.
+      - run: packaging/build ${{ runner.os == 'Linux' && '--pgo' || '' }} dist
       - run: tests/e2e/packages/try dist
       - uses: actions/upload-artifact@v4
         with:

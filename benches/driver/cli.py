@@ -22,7 +22,7 @@ def main() -> int:
     options = _parse_arguments()
     try:
         bench = _prepare(options)
-        return int(not _run(bench, options.workloads, options.rounds))
+        return int(not _run(bench, options.workloads, options.rounds, compare=not options.no_comparison))
     except (OSError, subprocess.CalledProcessError) as error:
         print(f"benches/run: {error}", file=sys.stderr)
         return 2
@@ -41,6 +41,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--rounds", type=int, metavar="N", default=3, help="runs of each workload (default: 3)")
     add("--scale", type=float, metavar="F", default=1.0, help="shrinks viewers, events and missions (default: 1)")
     add("--db", metavar="URL", help="a PostgreSQL database for the cluster workloads, or a SQLite file for one node")
+    add("--no-comparison", action="store_true", help="runs no other server, and a missed target is no failure")
     add("workloads", nargs="*", metavar="WORKLOAD")
     options = parser.parse_args()
     if options.rounds < 1 or not 0 < options.scale <= 1:
@@ -77,9 +78,9 @@ def _build(crate: Path, program: str) -> Path:
     return crate / "target/release" / program
 
 
-def _run(bench: Bench, names: list[str], rounds: int) -> bool:
-    """Returns whether every run of ours passed its checks and no target was missed."""
-    compared = any(WORKLOADS[name].with_peers for name in names)
+def _run(bench: Bench, names: list[str], rounds: int, *, compare: bool) -> bool:
+    """Returns whether every run of ours passed its checks and, in a comparison, no target was missed."""
+    compared = compare and any(WORKLOADS[name].with_peers for name in names)
     peers = installed_peers(bench) if compared else []
     if compared and (absent := [peer for peer in PEERS if peer not in peers]):
         print(f"Not installed, so not compared: {', '.join(absent)}. See benches/install-peers.\n")
@@ -100,7 +101,7 @@ def _run(bench: Bench, names: list[str], rounds: int) -> bool:
     print(f"\nRounds: {rounds}. Results: {', '.join(counts)}.")
     for note in dict.fromkeys(notes):
         print(f"- {note}")
-    return "MISSED" not in verdicts and "FAILED" not in verdicts
+    return "FAILED" not in verdicts and not (compare and "MISSED" in verdicts)
 
 
 def _measure(bench: Bench, name: str, servers: list[str], rounds: int, notes: list[str]) -> Medians:
