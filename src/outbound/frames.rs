@@ -4,6 +4,7 @@
 use super::client::root_cause;
 use bytes::{Buf, Bytes};
 use reqwest::Response;
+use smallvec::SmallVec;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// Enough of a field's name to tell whether it is `data`.
@@ -60,7 +61,7 @@ impl FrameReader {
 #[derive(Default)]
 struct Decoder {
     place: Place,
-    name: Vec<u8>,
+    name: SmallVec<[u8; NAME_BYTES]>,
     /// The last line ended with CR, which an LF may belong to.
     after_cr: bool,
     has_data: bool,
@@ -101,7 +102,7 @@ impl Decoder {
     fn read_in_line(&mut self, mut bytes: &[u8], data: &mut impl FnMut(&[u8])) {
         if self.place == Place::Name {
             let colon = memchr::memchr(b':', bytes);
-            self.name.extend(bytes[..colon.unwrap_or(bytes.len())].iter().take(NAME_BYTES - self.name.len()));
+            self.name.extend_from_slice(&bytes[..colon.unwrap_or(bytes.len()).min(NAME_BYTES - self.name.len())]);
             let Some(colon) = colon else { return };
             bytes = &bytes[colon + 1..];
             self.end_name(data);

@@ -7,13 +7,15 @@ use super::{
     frame::{Frame, FrameParser, Vocabulary},
 };
 use crate::{
-    AgentError, Attempt, EmitError, NewEvent, descriptors,
+    AgentError, Attempt, EmitError, EventEmitter, NewEvent, descriptors,
     event::Fields,
     outbound::{Boundary, FrameReader},
 };
 use bytes::Bytes;
-use std::time::Duration;
+use std::{panic, time::Duration};
 use tokio::time::{Instant, timeout};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Span;
 
 /// How long a reply that stays open is waited for after its last ending.
 const SETTLE: Duration = Duration::from_secs(1);
@@ -30,7 +32,7 @@ pub enum Progress {
 }
 
 /// What one protocol makes of a reply's frames.
-pub trait Reply: Send {
+pub trait Reply: Send + Sync + 'static {
     const VOCABULARY: &'static Vocabulary;
     /// Its endings, for the message that says that there was none.
     const ENDINGS: &'static str;
@@ -55,10 +57,19 @@ pub async fn relay<R: Reply>(endpoint: &Endpoint, attempt: &Attempt, body: Bytes
         () = attempt.cancellation.cancelled() => return Err(cancelled()),
     };
     let parser = FrameParser::new(R::VOCABULARY, attempt.emitter.max_event_bytes());
-    let mut relay = Relay { attempt, frames: FrameReader::new(response?), parser, reply, time_left: None };
-    let ending = tokio::select! {
-        ending = relay.read_to_ending() => ending,
-        () = attempt.cancellation.cancelled() => Err(cancelled()),
+    let (emitter, has_owner, span) = (attempt.emitter.clone(), attempt.owner.is_some(), Span::current());
+    let frames = FrameReader::new(response?);
+    let mut relay = Relay { emitter, has_owner, span, frames, parser, reply, time_left: None };
+    // Tokens get a task of their own, which spares each a look at the cancellation and a way into the span.
+    let tokens = AbortOnDropHandle::new(tokio::spawn(async move { (relay.read_to_first_ending().await, relay) }));
+    let (read, mut relay) = match attempt.cancellation.run_until_cancelled(tokens).await {
+        Some(Ok(returned)) => returned,
+        Some(Err(error)) if error.is_panic() => panic::resume_unwind(error.into_panic()),
+        Some(Err(_)) | None => return Err(cancelled()),
+    };
+    let ending = match read.transpose() {
+        Some(ending) => ending,
+        None => attempt.cancellation.run_until_cancelled(relay.read_to_ending()).await.unwrap_or(Err(cancelled())),
     };
     if relay.time_left.is_some() {
         // On a task of its own, it holds neither the mission's thread nor its slot.
@@ -69,8 +80,10 @@ pub async fn relay<R: Reply>(endpoint: &Endpoint, attempt: &Attempt, body: Bytes
     Ok(attempt.emitter.flush().await?)
 }
 
-struct Relay<'a, R> {
-    attempt: &'a Attempt,
+struct Relay<R> {
+    emitter: EventEmitter,
+    has_owner: bool,
+    span: Span,
     frames: FrameReader,
     parser: FrameParser,
     reply: R,
@@ -78,33 +91,53 @@ struct Relay<'a, R> {
     time_left: Option<Duration>,
 }
 
-impl<R: Reply> Relay<'_, R> {
-    async fn read_to_ending(&mut self) -> Result<NewEvent, AgentError> {
-        loop {
-            let (read, began) = (self.frames.read(|bytes| self.parser.push(bytes)), Instant::now());
-            let boundary = match self.time_left {
-                None => read.await,
-                Some(left) => {
-                    let Ok(Ok(boundary)) = timeout(left, read).await else { break };
-                    self.time_left = Some(left.saturating_sub(began.elapsed()));
-                    Ok(boundary)
-                }
-            };
-            match boundary {
-                Ok(Boundary::Frame) => self.log_frame().await?,
-                // The standard drops a last frame that lacks its blank line, but AG-UI's own client does not.
-                Ok(Boundary::Stream) => {
-                    let logged = self.log_frame().await;
-                    // Without an ending, a frame that was cut off is a sign of a lost agent and no more.
-                    self.reply.ending().map_or(Ok(()), |_| logged)?;
-                    break;
-                }
-                Err(error) => {
-                    let failure = self.reply.ending().filter(|ending| !is_success(ending));
-                    return failure.ok_or_else(|| AgentError::lost(format!("The agent's reply ended early: {error}")));
-                }
+impl<R: Reply> Relay<R> {
+    /// `None` if the reply is still open after an ending.
+    async fn read_to_first_ending(&mut self) -> Result<Option<NewEvent>, AgentError> {
+        while self.time_left.is_none() {
+            if let Some(ending) = self.read_frame().await? {
+                return Ok(Some(ending));
             }
         }
+        Ok(None)
+    }
+
+    async fn read_to_ending(&mut self) -> Result<NewEvent, AgentError> {
+        loop {
+            if let Some(ending) = self.read_frame().await? {
+                return Ok(ending);
+            }
+        }
+    }
+
+    /// Returns the mission's ending if the reply is over.
+    async fn read_frame(&mut self) -> Result<Option<NewEvent>, AgentError> {
+        let read = self.frames.read(|bytes| self.parser.push(bytes));
+        let boundary = match self.time_left {
+            None => read.await,
+            Some(left) => {
+                let began = Instant::now();
+                let Ok(Ok(boundary)) = timeout(left, read).await else { return self.ending().map(Some) };
+                self.time_left = Some(left.saturating_sub(began.elapsed()));
+                Ok(boundary)
+            }
+        };
+        match boundary {
+            Ok(Boundary::Frame) => self.log_frame().await.map(|()| None),
+            // The standard drops a last frame that lacks its blank line, but AG-UI's own client does not.
+            Ok(Boundary::Stream) => {
+                let logged = self.log_frame().await;
+                // Without an ending, a frame that was cut off is a sign of a lost agent and no more.
+                self.ending().and_then(|ending| logged.map(|()| Some(ending)))
+            }
+            Err(error) => {
+                let failure = self.reply.ending().filter(|ending| !is_success(ending));
+                failure.map(Some).ok_or_else(|| AgentError::lost(format!("The agent's reply ended early: {error}")))
+            }
+        }
+    }
+
+    fn ending(&self) -> Result<NewEvent, AgentError> {
         self.reply.ending().ok_or_else(|| AgentError::lost(format!("The agent's reply ended without {}", R::ENDINGS)))
     }
 
@@ -114,7 +147,7 @@ impl<R: Reply> Relay<'_, R> {
             Frame::Done => (None, self.reply.read_done()),
             Frame::Event(event) => self.reply.read(event)?,
             Frame::Damaged { event, warning, head } => {
-                warn(self.attempt, &warning, head.as_bytes()).await?;
+                self.warn(&warning, head.as_bytes()).await?;
                 event.map_or(Ok((None, Progress::Unchanged)), |event| self.reply.read(event))?
             }
             Frame::Lost(problem) => {
@@ -127,21 +160,21 @@ impl<R: Reply> Relay<'_, R> {
             Progress::Ended => self.time_left = Some(SETTLE),
         }
         if let Some(event) = event {
-            self.attempt.emitter.emit(event).await?;
+            self.emitter.emit(event).await?;
         }
         Ok(())
     }
-}
 
-/// An end user reads the whole log, so the frame itself goes to the server's log instead.
-async fn warn(attempt: &Attempt, warning: &str, frame: &[u8]) -> Result<(), EmitError> {
-    let detailed = format!("{warning} The frame was: {}", excerpt(frame));
-    if attempt.owner.is_some() {
-        tracing::warn!(warning = ?detailed, "a frame of the agent's reply is no event");
-    }
-    match attempt.emitter.emit_log("warn", if attempt.owner.is_some() { warning } else { &detailed }).await {
-        Err(EmitError::TooLarge { .. }) => Ok(()),
-        emitted => emitted,
+    /// An end user reads the whole log, so the frame itself goes to the server's log instead.
+    async fn warn(&self, warning: &str, frame: &[u8]) -> Result<(), EmitError> {
+        let detailed = format!("{warning} The frame was: {}", excerpt(frame));
+        if self.has_owner {
+            self.span.in_scope(|| tracing::warn!(warning = ?detailed, "a frame of the agent's reply is no event"));
+        }
+        match self.emitter.emit_log("warn", if self.has_owner { warning } else { &detailed }).await {
+            Err(EmitError::TooLarge { .. }) => Ok(()),
+            emitted => emitted,
+        }
     }
 }
 
