@@ -123,6 +123,8 @@ impl Handler<Submission> for MissionActor {
 
     fn handle(&mut self, submission: Submission, ctx: &mut Context<Self>) {
         self.idle_ticks = 0;
+        // Most groups are of one, and a vector would begin with room for four.
+        self.waiting.reserve_exact(self.waiting.is_empty().into());
         self.waiting.push(submission);
         self.commit_waiting(ctx);
     }
