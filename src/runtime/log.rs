@@ -37,12 +37,21 @@ pub async fn read_event(store: &dyn Reader, id: MissionId, seq: u64) -> Result<E
 }
 
 pub async fn read_spec(store: &dyn Reader, id: MissionId) -> Result<MissionSpec, RuntimeError> {
-    Ok(read_event(store, id, 1).await?.data.parse().map_err(|error| StoreError::Corrupt(error.to_string()))?)
+    Ok(spec_of(&read_event(store, id, 1).await?)?)
+}
+
+fn spec_of(created: &Event) -> Result<MissionSpec, StoreError> {
+    created.data.parse().map_err(|error| StoreError::Corrupt(error.to_string()))
 }
 
 /// With its input whole again, if its thread keeps the messages.
 pub async fn read_whole_spec(log: &dyn Log, id: MissionId) -> Result<MissionSpec, RuntimeError> {
-    let mut spec = read_spec(log, id).await?;
+    complete_spec(log, id, &read_event(log, id, 1).await?).await
+}
+
+/// The same for a caller who has the log's first event.
+pub async fn complete_spec(log: &dyn Log, id: MissionId, created: &Event) -> Result<MissionSpec, RuntimeError> {
+    let mut spec = spec_of(created)?;
     if let (Some(last), Some(route), Some(input)) = (spec.stored_messages(), spec.route(), &spec.input) {
         let messages = log.sent_messages(id, last.clone()).await?;
         if messages.is_empty() {

@@ -1,7 +1,11 @@
 //! Finds a mission's actor, and starts it if need be.
 
 use super::{
-    handle::MissionHandle, ledger::Ledger, mission_actor::MissionActor, observer::CommitObserver, residents::Residents,
+    handle::MissionHandle,
+    ledger::{Beginning, Ledger},
+    mission_actor::MissionActor,
+    observer::CommitObserver,
+    residents::Residents,
 };
 use crate::{
     event::MissionId,
@@ -10,7 +14,7 @@ use crate::{
         memory::Pool,
         stream::{Feed, Throttle},
     },
-    store::{Changed, Log, Pace},
+    store::{Changed, Log, NewMission, Pace},
 };
 use actix::{Actor, ArbiterHandle};
 use std::{sync::Arc, time::Instant};
@@ -43,11 +47,32 @@ impl Directory {
 
     /// The actor finds out by itself whether there is such a mission.
     pub fn open(&self, id: MissionId) -> Arc<MissionHandle> {
+        self.open_with(id, None)
+    }
+
+    /// Starts the actor of a mission that is about to be created, and spares it reading that back. Nobody else knows the
+    /// id until it is stored, so no command can come too early.
+    ///
+    /// `None` in a cluster, where another node may have moved on by the first command.
+    pub fn prepare(&self, mission: &NewMission) -> Option<Arc<MissionHandle>> {
+        let beginning = (mission.fold.clone(), mission.first_batch.clone());
+        (!self.log.is_shared()).then(|| self.open_with(mission.fold.id(), Some(beginning)))
+    }
+
+    /// Frees a prepared actor that has no use for now. Its first event counts against no budget.
+    pub fn discard(&self, prepared: Arc<MissionHandle>) {
+        let feed = prepared.feed().clone();
+        drop(prepared);
+        self.residents.remove_if_unused(&feed);
+    }
+
+    fn open_with(&self, id: MissionId, beginning: Option<Beginning>) -> Arc<MissionHandle> {
         self.residents.get_or_insert(id, || {
             let (feed, (view, viewed)) = (Arc::new(Feed::new(id, self.tails.clone())), watch::channel(None));
             let throttle = Throttle::new(self.pace.clone(), Instant::now());
             let ledger =
-                Ledger::new(self.log.clone(), self.limits, self.observer.clone(), feed.clone(), throttle, view);
+                Ledger::new(self.log.clone(), self.limits, self.observer.clone(), feed.clone(), throttle, view)
+                    .beginning_with(beginning);
             let (residents, actor_feed) = (self.residents.clone(), feed.clone());
             let thread = &self.threads[fastrand::usize(..self.threads.len())];
             let address = MissionActor::start_in_arbiter(thread, |_| MissionActor::new(ledger, actor_feed, residents));
@@ -68,6 +93,11 @@ impl Directory {
     pub fn last_seqs(&self) -> Vec<(MissionId, u64)> {
         let ends = self.residents.feeds().into_iter().map(|feed| (feed.id(), feed.end().last_seq));
         ends.filter(|(_, last_seq)| *last_seq > 0).collect()
+    }
+
+    #[cfg(test)]
+    pub fn count(&self) -> usize {
+        self.residents.feeds().len()
     }
 
     /// Whether a viewer of a finished mission has yet to be sent its ending.

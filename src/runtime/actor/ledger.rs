@@ -36,6 +36,9 @@ const RESIDENT_FOLD_BYTES: usize = 4 << 10;
 /// A heartbeat deadline is set a tenth of its period late, or at most this. Events within that time need not renew it.
 const MAX_HEARTBEAT_SLACK: Duration = Duration::from_secs(1);
 
+/// A new mission's fold and first event.
+pub type Beginning = (Arc<Fold>, Arc<Batch>);
+
 pub struct Ledger {
     id: MissionId,
     log: Arc<dyn Log>,
@@ -47,6 +50,8 @@ pub struct Ledger {
     view: watch::Sender<Option<Arc<Fold>>>,
     /// Exactly what is committed. `None` until it is loaded.
     fold: Option<Arc<Fold>>,
+    /// Stands in for the store at the first load.
+    beginning: Option<Beginning>,
     /// Answers that the store's index may lack. They go with the next fold that is stored.
     unindexed: Answers,
     /// The log's size at the last stored fold.
@@ -91,12 +96,18 @@ impl Ledger {
             throttle,
             view,
             fold: None,
+            beginning: None,
             unindexed,
             folded_bytes: 0,
             owners_other_bytes: None,
             renewed_at: None,
             is_stale: false,
         }
+    }
+
+    /// For a mission that nothing else can have changed.
+    pub fn beginning_with(self, beginning: Option<Beginning>) -> Self {
+        Self { beginning, ..self }
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -306,6 +317,10 @@ impl Ledger {
 
     /// Brings the mission into memory. If it is damaged, its row is put right or it is set aside.
     async fn open(&mut self, group: &mut Vec<Submission>) -> Result<Arc<Fold>, RuntimeError> {
+        if let Some((fold, first_batch)) = self.beginning.take() {
+            self.folded_bytes = fold.log_bytes;
+            return Ok(self.publish(fold, &[first_batch]));
+        }
         let stored = self.stored().await?;
         refuse_unauthorized(group, stored.target());
         let any = |is: fn(&Command) -> bool| group.iter().any(|submission| is(&submission.request.command));

@@ -52,7 +52,11 @@ impl Runtime {
         if !headers.is_empty() {
             self.parts.headers.hold(id, headers);
         }
+        let mut actor = if mission.max_running > 0 { self.parts.missions.prepare(&mission) } else { None };
         let created = self.admit(&mission, replaces).await;
+        if let Some(unused) = actor.take_if(|_| !matches!(created, Ok(Created::New { status: Status::Executing }))) {
+            self.parts.missions.discard(unused);
+        }
         if !matches!(created, Ok(Created::New { .. })) {
             self.parts.headers.release(id);
         }

@@ -62,3 +62,19 @@ async fn a_panic_in_a_missions_actor_stays_in_that_mission_which_comes_back_from
     tokio::time::timeout(Duration::from_secs(60), recover).await.unwrap();
     runtime.shutdown().await;
 }
+
+#[actix::test]
+async fn a_start_that_is_queued_or_refused_leaves_no_actor_in_memory() {
+    let folder = tempfile::tempdir().unwrap();
+    let builder = Runtime::builder().sqlite(folder.path().join("db"));
+    let one_at_a_time = AgentOptions { max_running: 1, ..AgentOptions::default() };
+    let runtime = builder.agent("patient", Patient, one_at_a_time).start().await.unwrap();
+    let start = async |thread: &str| {
+        let request = StartRequest { thread_id: Some(thread.to_owned()), ..StartRequest::agent("patient") };
+        runtime.start(request).await.ok().map(|started| started.status)
+    };
+    let statuses = [start("first").await, start("second").await, start("first").await];
+    assert_eq!(statuses, [Some(Status::Executing), Some(Status::Queued), None]);
+    assert_eq!(runtime.parts.missions.count(), 1);
+    runtime.shutdown().await;
+}

@@ -4,7 +4,7 @@ use crate::{
     runtime::{
         Cancellation, EmitError, EventSink, RuntimeError,
         actor::{MissionHandle, Request, Teller},
-        log::{STORE_RETRY, read_checkpoint, read_event, read_whole_spec},
+        log::{STORE_RETRY, complete_spec, read_checkpoint, read_event},
     },
     store::{Lease, Log, StoreError},
 };
@@ -36,11 +36,15 @@ impl AttemptSink {
     }
 
     async fn read(&self, seq: u64) -> Result<Event, RuntimeError> {
-        self.retrying(|| read_event(&*self.log, self.mission.feed().id(), seq)).await
+        match self.mission.feed().event(seq) {
+            Some(event) => Ok(event),
+            None => self.retrying(|| read_event(&*self.log, self.mission.feed().id(), seq)).await,
+        }
     }
 
     pub async fn spec(&self) -> Result<MissionSpec, RuntimeError> {
-        self.retrying(|| read_whole_spec(&*self.log, self.mission.feed().id())).await
+        let created = self.read(1).await?;
+        self.retrying(|| complete_spec(&*self.log, self.mission.feed().id(), &created)).await
     }
 
     pub async fn checkpoint(&self, fold: &Fold, spec: &MissionSpec) -> Result<Option<Json>, RuntimeError> {

@@ -4,7 +4,7 @@ use super::{
     tail::{End, Tail},
 };
 use crate::{
-    event::{Batch, Batches, MissionId},
+    event::{Batch, Batches, Event, MissionId},
     runtime::memory::Pool,
 };
 use parking_lot::Mutex;
@@ -19,6 +19,8 @@ use tokio::sync::{SetOnce, watch};
 
 /// This many subscribers need no relay. Few chats have more, so their tokens are spared one.
 const DIRECT_SUBSCRIBERS: usize = 2;
+/// A log this short is kept without a viewer too, since its attempt and its starter are about to read it.
+const OPENING_EVENTS: u64 = 8;
 
 /// The end of a mission's log, which its actor writes and its subscribers read.
 pub struct Feed {
@@ -78,7 +80,7 @@ impl Feed {
 
     /// Hands committed batches to the viewers, who are then to be woken. This never waits for one.
     pub fn extend(&self, batches: &[Arc<Batch>], last_seq: u64, finished: bool) {
-        let kept = if self.viewers() == 0 { &[] } else { batches };
+        let kept = if self.viewers() == 0 && last_seq > OPENING_EVENTS { &[] } else { batches };
         self.tail.lock().extend(kept, last_seq, finished);
         if finished {
             let _ = self.finished.set(());
@@ -98,6 +100,11 @@ impl Feed {
 
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
+    }
+
+    /// `None` unless it is in memory.
+    pub fn event(&self, seq: u64) -> Option<Event> {
+        Some(self.batches_after(seq - 1)?.first()?.records_after(seq - 1).next()?.to_event())
     }
 
     pub(super) fn batches_after(&self, after: u64) -> Option<Batches> {
@@ -154,5 +161,26 @@ impl Feed {
         }
         // Unlike `send_replace`, this costs nothing while no relay or host is listening.
         let _ = self.changed.send(());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        event::{BatchWriter, NewEvent},
+        runtime::memory::Memory,
+    };
+
+    #[test]
+    fn without_a_viewer_only_the_opening_of_a_log_is_kept() {
+        let feed = Feed::new(MissionId::random(), Memory::new(1 << 30).tails);
+        let kept = [1, OPENING_EVENTS, OPENING_EVENTS + 1].map(|last_seq| {
+            let mut log = BatchWriter::after(feed.end().last_seq, chrono::Utc::now());
+            (feed.end().last_seq..last_seq).for_each(|_| _ = log.push(&NewEvent::new("a", &()).unwrap()));
+            feed.extend(&log.finish(), last_seq, false);
+            [1, last_seq].map(|seq| feed.event(seq).map(|event| event.seq))
+        });
+        assert_eq!(kept, [[Some(1), Some(1)], [Some(1), Some(OPENING_EVENTS)], [None, None]]);
     }
 }
