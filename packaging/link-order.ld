@@ -656,11 +656,10 @@ SECTIONS { .text.common : { *(
 .text._ZN15mission_runtime7runtime3api7request12StartRequest5check*
 .text._ZN15mission_runtime7runtime3api9extension64_$LT$impl$u20$missio*
 .text._ZN15mission_runtime7runtime3api9subscribe64_$LT$impl$u20$missio*
-.text._ZN15mission_runtime7runtime3log10read_event28_$u7b$$u7b$closure*
+.text._ZN15mission_runtime7runtime3log13complete_spec28_$u7b$$u7b$clos*
 .text._ZN15mission_runtime7runtime3log15read_checkpoint28_$u7b$$u7b$cl*
-.text._ZN15mission_runtime7runtime3log15read_whole_spec28_$u7b$$u7b$cl*
+.text._ZN15mission_runtime7runtime3log7spec_of*
 .text._ZN15mission_runtime7runtime3log9read_more28_$u7b$$u7b$closure$u*
-.text._ZN15mission_runtime7runtime3log9read_spec28_$u7b$$u7b$closure$u*
 .text._ZN15mission_runtime7runtime5actor13mission_actor12MissionActor1*
 .text._ZN15mission_runtime7runtime5actor6handle10Submission6answer*
 .text._ZN15mission_runtime7runtime5actor6handle13MissionHandle3ask28_$*
@@ -674,8 +673,10 @@ SECTIONS { .text.common : { *(
 .text._ZN15mission_runtime7runtime5actor6ledger6Ledger6stored28_$u7b$$*
 .text._ZN15mission_runtime7runtime5actor6ledger6Ledger7publish*
 .text._ZN15mission_runtime7runtime5actor9directory9Directory3new*
-.text._ZN15mission_runtime7runtime5actor9directory9Directory4open*
 .text._ZN15mission_runtime7runtime5actor9directory9Directory6in_use*
+.text._ZN15mission_runtime7runtime5actor9directory9Directory7prepare*
+.text._ZN15mission_runtime7runtime5actor9directory9Directory9open_with*
+.text._ZN15mission_runtime7runtime5actor9residents9Residents16remove_i*
 .text._ZN15mission_runtime7runtime5actor9residents9Residents4feed*
 .text._ZN15mission_runtime7runtime5actor9residents9Residents5evict*
 .text._ZN15mission_runtime7runtime5actor9residents9Residents5feeds*
@@ -692,6 +693,7 @@ SECTIONS { .text.common : { *(
 .text._ZN15mission_runtime7runtime6stream4feed4Feed3age*
 .text._ZN15mission_runtime7runtime6stream4feed4Feed3new*
 .text._ZN15mission_runtime7runtime6stream4feed4Feed5close*
+.text._ZN15mission_runtime7runtime6stream4feed4Feed5event*
 .text._ZN15mission_runtime7runtime6stream4feed4Feed6extend*
 .text._ZN15mission_runtime7runtime6stream4lane5State11chunk_after*
 .text._ZN15mission_runtime7runtime6stream4tail4Tail13batches_after*
@@ -710,6 +712,7 @@ SECTIONS { .text.common : { *(
 .text._ZN15mission_runtime7runtime6stream8throttle8Throttle12wake_view*
 .text._ZN15mission_runtime7runtime7attempt11supervision4Stop9requested*
 .text._ZN15mission_runtime7runtime7attempt11supervision9result_of*
+.text._ZN15mission_runtime7runtime7attempt4sink11AttemptSink4read28_$u*
 .text._ZN15mission_runtime7runtime7attempt4sink11AttemptSink5check*
 .text._ZN15mission_runtime7runtime7attempt6runner6Runner3ask28_$u7b$$u*
 .text._ZN15mission_runtime7runtime7attempt6runner6Runner3end28_$u7b$$u*
@@ -737,6 +740,7 @@ SECTIONS { .text.common : { *(
 .text._ZN15mission_runtime9schedules6keeper9Schedules3new*
 .text._ZN15mission_runtime9schedules6keeper9Schedules5start*
 .text._ZN161_$LT$mission_runtime..runtime..stream..subscriber..Subscri*
+.text._ZN163_$LT$mission_runtime..runtime..actor..mission_actor..Missi*
 .text._ZN164_$LT$mission_runtime..runtime..actor..mission_actor..Missi*
 .text._ZN16parking_lot_core11parking_lot10ThreadData3new*
 .text._ZN16parking_lot_core11parking_lot16create_hashtable*
@@ -1093,8 +1097,8 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr350drop_in_place$LT$tokio..runtime..task..core..Cell*
 .text._ZN4core3ptr350drop_in_place$LT$tokio..sync..once_cell..OnceCell*
 .text._ZN4core3ptr354drop_in_place$LT$futures_util..future..future..sh*
+.text._ZN4core3ptr358drop_in_place$LT$mission_runtime..runtime..attemp*
 .text._ZN4core3ptr35drop_in_place$LT$http..uri..Uri$GT$*
-.text._ZN4core3ptr360drop_in_place$LT$mission_runtime..runtime..attemp*
 .text._ZN4core3ptr362drop_in_place$LT$futures_util..future..future..sh*
 .text._ZN4core3ptr371drop_in_place$LT$actix..fut..future..map..Map$LT$*
 .text._ZN4core3ptr376drop_in_place$LT$$u5b$$LP$usize$C$usize$C$alloc..*
@@ -1334,6 +1338,7 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr93drop_in_place$LT$mission_runtime..http..routes..re*
 .text._ZN4core3ptr93drop_in_place$LT$mission_runtime..http..routes..st*
 .text._ZN4core3ptr94drop_in_place$LT$mission_runtime..runtime..fleet..*
+.text._ZN4core3ptr94drop_in_place$LT$mission_runtime..runtime..log..co*
 .text._ZN4core3ptr950drop_in_place$LT$core..iter..adapters..map..Map$L*
 .text._ZN4core3ptr95drop_in_place$LT$actix_server..server..ServerInner*
 .text._ZN4core3ptr95drop_in_place$LT$alloc..vec..Vec$LT$mission_runtim*
@@ -1346,14 +1351,12 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3ptr96drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..*
 .text._ZN4core3ptr96drop_in_place$LT$alloc..vec..splice..Splice$LT$all*
 .text._ZN4core3ptr96drop_in_place$LT$mission_runtime..http..routes..st*
-.text._ZN4core3ptr96drop_in_place$LT$mission_runtime..runtime..log..re*
 .text._ZN4core3ptr97drop_in_place$LT$std..sync..mpsc..Sender$LT$missio*
 .text._ZN4core3ptr98drop_in_place$LT$alloc..vec..drain..Drain$LT$missi*
 .text._ZN4core3ptr98drop_in_place$LT$mission_runtime..http..body..Body*
 .text._ZN4core3ptr98drop_in_place$LT$mission_runtime..http..routes..mo*
 .text._ZN4core3ptr98drop_in_place$LT$tokio..sync..semaphore..Semaphore*
 .text._ZN4core3ptr98drop_in_place$LT$which..finder..WhichFindIterator$*
-.text._ZN4core3ptr99drop_in_place$LT$$LP$alloc..sync..Arc$LT$str$GT$$C*
 .text._ZN4core3ptr99drop_in_place$LT$mission_runtime..runtime..actor..*
 .text._ZN4core3ptr99drop_in_place$LT$std..sync..mpsc..Receiver$LT$miss*
 .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches*
@@ -1362,10 +1365,8 @@ SECTIONS { .text.common : { *(
 .text._ZN4core3str7pattern14TwoWaySearcher4next*
 .text._ZN4core3str7pattern14TwoWaySearcher9next_back*
 .text._ZN4core4hash11BuildHasher8hash_one*
-.text._ZN4core4iter6traits8iterator8Iterator4find*
 .text._ZN4core4iter6traits8iterator8Iterator4fold*
 .text._ZN4core5error5Error5cause*
-.text._ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left*
 .text._ZN4core6option15Option$LT$T$GT$3map*
 .text._ZN4core6option15Option$LT$T$GT$6map_or*
 .text._ZN4core6option15Option$LT$T$GT$7inspect*
@@ -1782,7 +1783,6 @@ SECTIONS { .text.common : { *(
 .text._ZN8rusqlite9statement9Statement29execute_with_bound_parameters*
 .text._ZN8rusqlite9statement9Statement9value_ref*
 .text._ZN8smallvec17SmallVec$LT$A$GT$21reserve_one_unchecked*
-.text._ZN8smallvec17SmallVec$LT$A$GT$8try_grow*
 .text._ZN90_$LT$mission_runtime..cli..start..RetryArguments$u20$as$u20*
 .text._ZN90_$LT$mission_runtime..cli..steer..AbortArguments$u20$as$u20*
 .text._ZN90_$LT$nu_ansi_term..display..AnsiGenericString$LT$str$GT$$u2*
@@ -2028,6 +2028,7 @@ SECTIONS { .text.common : { *(
 .text.constInsert
 .text.copyNodeContent.part.0
 .text.countFinalize
+.text.countStep
 .text.createAggContext
 .text.createCollation
 .text.dbMallocRawFinish
